@@ -1,0 +1,1 @@
+"""From descriptors to codes: the lasso solver, the other encoders and pooling."""

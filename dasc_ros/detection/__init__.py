@@ -1,0 +1,1 @@
+"""From coded features to objects: votes, boxes, tracks and positions in 3D."""

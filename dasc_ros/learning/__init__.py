@@ -1,0 +1,1 @@
+"""What training learns: dictionaries, codebooks, classifiers and calibrated scores."""

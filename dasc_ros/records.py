@@ -1,0 +1,113 @@
+"""The values that pass between the stages, and out to users."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels
+
+NO_LABEL = 65535
+NO_CLUSTER = -1
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One object in one frame. `score` estimates the chance that label and box are right."""
+
+    label: str
+    score: float
+    box: Box
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The labelled features of one frame, one row each."""
+
+    xy: Array  # (N, 2) float32, in the input's pixels
+    labels: list[str | None]  # None for background and doubt
+    label_numbers: Array  # (N,) uint16: the same as the model's label numbers, or NO_LABEL
+    scores: Array  # (N,) float32, 0 to 1
+    clusters: Array  # (N,) int32: an index into the detections, or NO_CLUSTER
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """All that was recognised in one frame. Ranking and detections come best first."""
+
+    label: str | None
+    ranking: list[tuple[str, float]]  # the whole image's classes with scores; empty if `label` is None
+    features: Features
+    detections: list[Detection]
+
+    def above(self, min_score: float) -> Result:
+        """Drop the detections that score lower, and release their features."""
+        kept = [detection for detection in self.detections if detection.score >= min_score]
+        clusters = np.where(self.features.clusters < len(kept), self.features.clusters, np.int32(NO_CLUSTER))
+        return replace(self, features=replace(self.features, clusters=clusters), detections=kept)
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One labelled object in a photo. With neither `box` nor `mask`, its place is unknown."""
+
+    label: str
+    box: Box | None = None
+    mask: Array | None = None  # bool, the photo's height and width; comes with its `box`
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """An upright BGR uint8 image with its objects. One without objects is background."""
+
+    image: Array
+    objects: tuple[Instance, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A photo that is not yet in memory. `load` may be called often, and from any thread."""
+
+    source: str
+    labels: tuple[str, ...]  # of the photo's objects, in their order
+    load: Callable[[], Photo]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled photos. The order of `classes` gives the label numbers."""
+
+    classes: tuple[str, ...]
+    samples: Sequence[Sample]
+
+
+@dataclass(frozen=True)
+class ClassReport:
+    """What training found out about one class."""
+
+    name: str
+    views: int
+    features: int
+    recall: float | None  # on views held out of the dictionaries; None if there were too few
+    warnings: tuple[str, ...] = ()
+
+
+class Progress(Protocol):
+    """Wraps the steps of a long stage, so that a front end can draw a bar."""
+
+    def __call__(self, steps: Iterable[_Item], title: str, total: int) -> Iterable[_Item]: ...
+
+
+def silent(steps: Iterable[_Item], title: str, total: int) -> Iterable[_Item]:
+    """The `Progress` that shows nothing."""
+    return steps
