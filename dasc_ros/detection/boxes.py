@@ -1,0 +1,29 @@
+"""Geometry of upright boxes. A box's x2 and y2 lie just past its last pixel."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dasc_ros.records import Array, Box
+
+
+def overlaps(first: ArrayLike, second: ArrayLike) -> Array:
+    """The intersection over union of N boxes with M boxes, as (N, M). Empty boxes overlap nothing."""
+    rows = np.asarray(first, np.float64).reshape(-1, 1, 4)
+    columns = np.asarray(second, np.float64).reshape(1, -1, 4)
+    top_left = np.maximum(rows[..., :2], columns[..., :2])
+    bottom_right = np.minimum(rows[..., 2:], columns[..., 2:])
+    shared = _area(top_left, bottom_right)
+    union = _area(rows[..., :2], rows[..., 2:]) + _area(columns[..., :2], columns[..., 2:]) - shared
+    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+
+
+def _area(top_left: Array, bottom_right: Array) -> Array:
+    return np.maximum(bottom_right - top_left, 0).prod(axis=-1)
+
+
+def mask_box(mask: Array) -> Box | None:
+    """The tightest box around a mask's pixels, or None if it has none."""
+    columns, rows = np.flatnonzero(mask.any(axis=0)), np.flatnonzero(mask.any(axis=1))
+    if not len(columns):
+        return None
+    return float(columns[0]), float(rows[0]), float(columns[-1] + 1), float(rows[-1] + 1)

@@ -1,0 +1,58 @@
+"""Data that the tests share. It is made once a session: copy it before changing it."""
+
+from pathlib import Path
+
+import pytest
+
+import dasc_ros
+from tools import rendering
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real photographs and bags that lies beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real photographs and bags are not at ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def products():
+    """The cartons that the model knows: cocoa, tea and pasta."""
+    return rendering.products(3)
+
+
+@pytest.fixture(scope="session")
+def unknown_product():
+    return rendering.products(4)[3]
+
+
+@pytest.fixture(scope="session")
+def class_folders(products, tmp_path_factory):
+    """12 views of each product with masks, and 4 backgrounds."""
+    return rendering.write_class_folders(tmp_path_factory.mktemp("views"), products)
+
+
+@pytest.fixture(scope="session")
+def scenes(products):
+    """6 new scenes with all three products in each."""
+    return [rendering.random_scene(products, seed) for seed in range(6)]
+
+
+@pytest.fixture(scope="session")
+def labelled_split(products, scenes, tmp_path_factory):
+    """`scenes` as a YOLO split with boxes."""
+    return rendering.write_yolo_split(tmp_path_factory.mktemp("split"), products, scenes)
+
+
+@pytest.fixture(scope="session")
+def model_path(class_folders, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "cartons.dasc"
+    dasc_ros.train(class_folders).save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def recognizer(model_path):
+    return dasc_ros.Recognizer.load(model_path)
