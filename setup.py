@@ -1,0 +1,47 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+
+def files_in(folder, pattern="*.*"):
+    return sorted(str(path) for path in Path(folder).glob(pattern))
+
+
+setup(
+    name="dasc_ros",
+    version="0.1.0",
+    description="Recognises objects from a few dozen views each, by sparse coding of corner features.",
+    maintainer="Dascros maintainers",
+    maintainer_email="maintainers@users.noreply.dascros.example",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["dasc_ros", "dasc_ros.*"]),
+    package_data={"": ["*.html", "*.css", "*.npz", "py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/dasc_ros"]),
+        ("share/dasc_ros", ["package.xml"]),
+        ("share/dasc_ros/launch", files_in("launch", "*.launch.py")),
+        ("share/dasc_ros/config", files_in("config")),
+    ],
+    install_requires=[
+        "matplotlib",
+        "numba>=0.56",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5",
+        "pillow",
+        "pyyaml",
+        "rosbags>=0.11",
+        "scikit-learn",
+        "scipy",
+        "threadpoolctl",
+        "tqdm",
+    ],
+    extras_require={
+        "test": ["hypothesis", "pycocotools", "pytest>=7"],
+        "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
+        "benchmarks": ["spams-bin"],  # GPL: nothing but the benchmarks may import it
+    },
+    entry_points={
+        "console_scripts": ["dasc = dasc_ros.cli.main:main", "dasc_node = dasc_ros.ros.main:main"],
+    },
+)
