@@ -55,7 +55,11 @@ def split_rows(kernel: Callable[..., None], rows: int, *arguments: Any, least: i
     parts = max(1, min(_free_threads(), rows // least))
     edges = [rows * part // parts for part in range(parts + 1)]
     others = [_pool.submit(kernel, edges[part], edges[part + 1], *arguments) for part in range(1, parts)]
-    kernel(0, edges[1], *arguments)
+    was_worker, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
+    try:
+        kernel(0, edges[1], *arguments)
+    finally:
+        _this_thread.is_worker = was_worker
     for other in others:
         other.result()
 

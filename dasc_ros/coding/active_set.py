@@ -1,0 +1,132 @@
+"""Solves the lasso exactly on a few dozen atoms: a signal's support, and new candidates.
+
+Each atom is turned to the sign that it will take, which leaves a non-negative quadratic programme.
+That is solved by pivoting on the atoms' Gram matrix with the sweep operator (Goodnight, 1979): an
+atom enters or leaves the support by one rank-one update, which vectorises well.
+"""
+
+import numpy as np
+
+from dasc_ros.compiled import kernel
+from dasc_ros.records import Array
+from dasc_ros.simd import load, repeat, store, total
+
+_DEPENDENT = 1e-12  # a pivot this small, against the atom's squared length, lies in the support's span
+
+
+@kernel
+def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Array) -> None:
+    zero = repeat(atoms.dtype.type(0), 16)
+    for row in range(size):
+        for column in range(0, row + 1, 4):
+            a = b = c = d = zero
+            for at in range(0, atoms.shape[1], 16):
+                own = load(atoms, (members[row], at), 16)
+                a = a + own * load(atoms, (members[column], at), 16)
+                b = b + own * load(atoms, (members[column + 1], at), 16)
+                c = c + own * load(atoms, (members[column + 2], at), 16)
+                d = d + own * load(atoms, (members[column + 3], at), 16)
+            for offset, product in enumerate((total(a), total(b), total(c), total(d))):
+                other = column + offset
+                table[row, other] = table[other, row] = product * signs[row] * signs[other]
+
+
+@kernel
+def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
+    """Take an atom into the support (direction 1) or out of it (-1)."""
+    inverse = 1 / table[pivot, pivot]
+    for row in range(size):
+        if row != pivot:
+            factor = table[row, pivot] * inverse
+            for at in range(0, size, 8):
+                store(table, (row, at), load(table, (row, at), 8) - load(table, (pivot, at), 8) * factor)
+            table[row, pivot] = direction * factor
+    for at in range(0, size, 8):
+        store(table, (pivot, at), load(table, (pivot, at), 8) * (direction * inverse))
+    table[pivot, pivot] = -inverse
+
+
+@kernel
+def _advance(table: Array, size: int, atom: int, step: float, state: Array) -> None:
+    for at in range(0, size, 8):
+        store(state, at, load(state, at, 8) - load(table, (atom, at), 8) * step)
+
+
+@kernel
+def _enter(
+    table: Array, size: int, atom: int, weight: float, least: float, state: Array, used: Array
+) -> None:
+    """Raise an atom from `weight` to its optimum, and drop each atom that this pushes to zero."""
+    while True:
+        step, blocker = state[atom] / table[atom, atom] if table[atom, atom] > least else np.inf, -1
+        for other in range(size):
+            if used[other] & (table[atom, other] > 0) & (state[other] < step * table[atom, other]):
+                step, blocker = max(state[other], 0.0) / table[atom, other], other
+        if step == np.inf:  # only rounding made it look useful
+            state[atom] = 0
+            return
+        _advance(table, size, atom, step, state)
+        weight += step
+        if blocker < 0:
+            _sweep(table, size, atom, 1.0)
+            state[atom], used[atom] = weight, True
+            return
+        _sweep(table, size, blocker, -1.0)
+        state[blocker], used[blocker] = 0, False
+
+
+@kernel
+def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: Array, used: Array) -> bool:
+    """`state` holds a used atom's weight, and an unused one's gain. Tells whether any atom was added."""
+    least = 0.0
+    for atom in range(size):
+        least, used[atom] = max(least, _DEPENDENT * table[atom, atom]), False
+    for atom in range(size):
+        if weights[atom] > 0:
+            _enter(table, size, atom, weights[atom], least, state, used)
+    for added in range(8 * size):  # rounding could make it cycle
+        best, most = -1, 0.0
+        for atom in range(size):
+            gain = state[atom] ** 2 / max(table[atom, atom], least)
+            if (not used[atom]) & (state[atom] > tolerance) & (gain > most):
+                best, most = atom, gain
+        if best < 0:
+            return added > 0
+        _enter(table, size, best, 0.0, least, state, used)
+    return True
+
+
+@kernel
+def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: Array) -> Array:
+    """Improve the codes of `rows` in place with the candidates `found`. Tells which ones changed."""
+    (candidates, correlations), (signals, atoms, half_lam, tolerances) = found, problem
+    support, values, counts = codes
+    room = support.shape[1] + candidates.shape[1] + 8
+    table, state, used = np.zeros((room, room // 8 * 8)), np.zeros(room), np.zeros(room, np.bool_)
+    members, signs, weights = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
+    changed = np.zeros(len(rows), np.bool_)
+    for turn, row in enumerate(rows):
+        if candidates[turn, 0] < 0:
+            continue
+        size = counts[row]
+        for at in range(size):
+            members[at], signs[at] = support[row, at], np.sign(values[row, at])
+            weights[at], state[at] = abs(values[row, at]), 0
+        for at in range(candidates.shape[1]):
+            members[size], signs[size] = max(candidates[turn, at], 0), np.sign(correlations[turn, at])
+            weights[size], state[size] = 0, abs(correlations[turn, at]) - half_lam
+            size += candidates[turn, at] >= 0
+        _fill_gram(atoms, members, signs, size, table)
+        changed[turn] = _optimise(table, size, weights, tolerances[row], state, used)
+        counts[row] = 0
+        for at in range(0, atoms.shape[1], 16):
+            store(residuals, (row, at), load(signals, (row, at), 16))
+        for member in range(size):
+            if used[member] and state[member] > 0 and counts[row] < support.shape[1]:
+                value = signs[member] * state[member]
+                support[row, counts[row]], values[row, counts[row]] = members[member], value
+                counts[row] += 1
+                for at in range(0, atoms.shape[1], 16):
+                    rest = load(residuals, (row, at), 16) - load(atoms, (members[member], at), 16) * value
+                    store(residuals, (row, at), rest)
+    return changed

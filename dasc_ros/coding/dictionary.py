@@ -1,0 +1,30 @@
+"""The global dictionary, and the response of each class's part of it (Eq. 11-12)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from dasc_ros.coding.lasso import encode
+from dasc_ros.coding.search import AtomIndex
+from dasc_ros.records import Array
+from dasc_ros.settings.pipeline import DictionarySettings
+
+
+class GlobalDictionary:
+    """Dictionaries side by side (Eq. 11). `owners` gives each atom's dictionary."""
+
+    def __init__(self, dictionaries: Sequence[Array], settings: DictionarySettings) -> None:
+        self.index = AtomIndex(np.concatenate(dictionaries))
+        self.count = len(dictionaries)
+        self.owners = np.repeat(np.arange(self.count, dtype=np.int32), [len(each) for each in dictionaries])
+        self._settings = settings
+
+    def encode(self, descriptors: Array) -> sparse.csr_matrix:
+        lam, passes = self._settings.lam, self._settings.solver_passes
+        return encode(descriptors, self.index, lam, nonnegative=self._settings.nonnegative, passes=passes)
+
+    def responses(self, codes: sparse.csr_matrix) -> Array:
+        """Eq. 12: the sum of each code's coefficients in each dictionary, as (N, dictionaries)."""
+        by_owner = (codes.data, self.owners[codes.indices], codes.indptr)
+        return sparse.csr_matrix(by_owner, (codes.shape[0], self.count)).toarray()

@@ -1,0 +1,36 @@
+"""How hot loops are compiled, and where the machine code is kept between starts."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Infinities and NaN keep their meaning; sums may be reordered, so that loops vectorise.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` on first use. It releases the GIL, so `threads.split_rows` can spread it."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the package's folder nor the home folder can be written
+        folder = _private_temporary_folder()
+        numba.config.CACHE_DIR = str(folder or "")
+        return numba.njit(cache=folder is not None, **_OPTIONS)(function)
+
+
+def _private_temporary_folder() -> Path | None:
+    """Cached kernels are run as code, so a folder that another user controls will not do."""
+    try:
+        folder = Path(tempfile.gettempdir()) / f"dasc-kernels-{os.getuid()}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+    except OSError:
+        return None
+    is_private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+    return folder if is_private and os.access(folder, os.W_OK) else None

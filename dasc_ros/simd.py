@@ -1,0 +1,179 @@
+"""Short vectors for kernels whose loops are too brief for the compiler to vectorise well.
+
+They are LLVM's generic vectors, which it maps to AVX, SSE or NEON. They take `+`, `-`, `*` and `/`,
+also with a scalar on the right. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+
+HAS_BYTE_PRODUCTS = "+avx512vnni" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+_INT = ir.IntType(32)
+_FAST = ("contract", "reassoc", "arcp", "nsz")
+
+
+class _Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype} x {lanes})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
+    if isinstance(kind, _Vector):
+        return value
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    first = builder.insert_element(blank, context.cast(builder, value, kind, vector.dtype), _INT(0))
+    return _pick(builder, first, blank, [0] * vector.lanes)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _Vector) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, values[0])
+    is_tuple = isinstance(index_type, types.BaseTuple)
+    parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True) if is_tuple else None
+    index = [context.cast(builder, *part, types.intp) for part in parts or [(values[1], index_type)]]
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`lanes` neighbours in memory, from `array[index]` on. `lanes` is a constant power of two."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = _Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, vector), align=1)
+
+    return vector(array, index, lanes), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, vector), align=1)
+
+    return (types.void(array, index, vector), emit) if array.dtype == vector.dtype else None
+
+
+@intrinsic(prefer_literal=True)
+def repeat(typing: Any, value: Any, lanes: Any) -> Any:
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = _Vector(value, lanes.literal_value)
+    return vector(value, lanes), lambda c, b, _, values: _as_vector(c, b, values[0], value, vector)
+
+
+@intrinsic
+def floats(typing: Any, vector: Any) -> Any:
+    """A vector of integers as float32."""
+    result = _Vector(types.float32, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        convert = builder.sitofp if vector.dtype.signed else builder.uitofp
+        return convert(values[0], context.get_value_type(result))
+
+    return result(vector), emit
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest = values[0]
+        while (half := rest.type.count // 2) > 0:
+            low, high = (_pick(builder, rest, rest, range(at, at + half)) for at in (0, half))
+            rest = builder.fadd(low, high, flags=_FAST)
+        return builder.extract_element(rest, _INT(0))
+
+    return vector.dtype(vector), emit
+
+
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    is_whole = isinstance(left.type.element, ir.IntType)
+    return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(">", left, right)
+
+
+@intrinsic
+def bits_above(typing: Any, vector: Any, bound: Any) -> Any:
+    """Bit i tells whether lane i exceeds `bound`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        above = _greater(builder, values[0], _as_vector(context, builder, values[1], bound, vector))
+        return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.int64(vector, bound), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def multiply_add(typing: Any, sums: Any, words: Any, word: Any) -> Any:
+    """`sums + words * word` on floats. On int32 (only if HAS_BYTE_PRODUCTS) each word is four bytes,
+    unsigned in `words` and signed in `word`, and their four products are added."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = [values[0], values[1], _as_vector(context, builder, values[2], word, words)]
+        if isinstance(sums.dtype, types.Float):
+            return builder.fadd(operands[0], builder.fmul(*operands[1:], flags=_FAST), flags=_FAST)
+        shape = ir.FunctionType(ir.VectorType(_INT, 16), [ir.VectorType(_INT, 16)] * 3)
+        product = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx512.vpdpbusd.512")
+        parts = [
+            builder.call(product, [_pick(builder, each, each, range(at, at + 16)) for each in operands])
+            for at in range(0, sums.lanes, 16)
+        ]
+        while len(parts) > 1:
+            lanes = range(2 * parts[0].type.count)
+            parts = [_pick(builder, *parts[at : at + 2], lanes) for at in range(0, len(parts), 2)]
+        return parts[0]
+
+    return sums(sums, words, word), emit
+
+
+def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return combine(builder, values[0], _as_vector(context, builder, values[1], right, left))
+
+        return left(left, right), emit
+
+    return apply
+
+
+def _define(operation: Any, instruction: str) -> None:
+    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=_FAST))
+
+    @overload(operation)
+    def on_vectors(left, right):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        return (lambda left, right: apply(left, right)) if isinstance(left, _Vector) else None
+
+
+maximum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, left, right), left, right))
+minimum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, right, left), left, right))
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
