@@ -2,10 +2,56 @@
 
 from dataclasses import dataclass
 
+from dasc_ros.errors import SettingsError
+from dasc_ros.limits import MAX_FEATURES
 from dasc_ros.settings.schema import Checked, setting
 
 
 @dataclass(frozen=True)
-class PipelineSettings(Checked):
-    seed: int = setting(0, "The same seed and photos give the same model", within=(0, 2**32 - 1))
+class FeatureSettings(Checked):
+    resolution: int = setting(
+        640, "Images are shrunk to the area of a 4:3 frame of this width", within=(64, 4096)
+    )
+    zoom: float = setting(2.0, "Smaller images are enlarged towards it by at most this", within=(1, 4))
+    keypoints: str = setting("corners", "Where features are taken", choices=("corners", "grid"))
+    max_features: int = setting(2000, "Corners in an image, at most", within=(1, MAX_FEATURES))
+    grid_step: int = setting(8, "Pixels between grid points, on each level", within=(2, 64))
+    levels: int = setting(8, "Pyramid levels with features, each 1.41 times coarser", within=(1, 12))
+    patch_size: float = setting(22.0, "Side of a descriptor's window, in its level's pixels", within=(8, 128))
+    oriented: bool = setting(True, "Turn each window with its feature; otherwise it is upright")
+    root_sift: bool = setting(True, "Take the square root of the SIFT histograms")
+    colour_weight: float = setting(1.0, "Weight of colour beside SIFT; 0 leaves it out", within=(0, 10))
+    whitened_size: int = setting(64, "SIFT is whitened to this length; 0 leaves it as it is", within=(0, 128))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.whitened_size % 16:
+            raise SettingsError(f"whitened_size must be a multiple of 16, not {self.whitened_size}")
+
+
+@dataclass(frozen=True)
+class DictionarySettings(Checked):
+    atoms: int = setting(512, "Atoms in a class's dictionary, at most", within=(1, 16384))
+    class_features: int = setting(6000, "Features that a dictionary learns from", within=(1, 1_000_000))
+    iterations: int = setting(3, "Rounds of Eq. 6-10", within=(0, 1000))
+    lam: float = setting(0.5, "Lambda: the weight of sparsity in Eq. 4 and 6", within=(0.001, 1.9))
+    mu: float = setting(0.15, "Mu: the weight of the negatives' smoothness in Eq. 6", within=(1e-6, 1000))
+    negative_weight: float = setting(
+        1.0, "Weight of all negatives together, against all of a class's features", within=(0, 10000)
+    )
+    nonnegative: bool = setting(True, "Allow no negative coefficient in a code")
+    solver_passes: int = setting(1, "Passes of the lasso solver; 0 solves exactly", within=(0, 1000))
+
+
+@dataclass(frozen=True)
+class DetectorSettings(Checked):
+    detect: bool = setting(True, "Find objects and their boxes; otherwise label features and whole images")
     min_score: float = setting(0.5, "Detections that score lower are dropped", within=(0, 1))
+    background_atoms: int = setting(4096, "Atoms that stand for everything not taught", within=(1, 65536))
+    copies: int = setting(3, "Tilted, blurred and relit copies of each view", within=(0, 32))
+    stored_features: int = setting(30000, "Features kept to vote, for each class", within=(100, 1_000_000))
+
+
+@dataclass(frozen=True)
+class PipelineSettings(DetectorSettings, DictionarySettings, FeatureSettings):
+    seed: int = setting(0, "The same seed and photos give the same model", within=(0, 2**32 - 1))

@@ -1,0 +1,110 @@
+"""SIFT (Lowe, 2004) and colour at given keypoints. Each depends on its own keypoint alone."""
+
+import numpy as np
+
+from dasc_ros.compiled import kernel
+from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
+from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Pyramid, sample
+from dasc_ros.records import Array
+from dasc_ros.settings.pipeline import FeatureSettings
+from dasc_ros.simd import load, maximum, minimum, store, total
+from dasc_ros.threads import split_rows
+
+SIFT_SIZE, COLOUR_SIZE = 128, 16
+
+_SIDE = 16  # gradients along a window's side
+_FROM_CENTRE = np.arange(_SIDE) - (_SIDE - 1) / 2
+_TENTS = np.maximum(0, 1 - abs(_FROM_CENTRE / 4 - (np.arange(4)[:, None] - 1.5)))
+_CELL_WEIGHTS = (_TENTS * np.exp(-0.5 * (_FROM_CENTRE / 8) ** 2)).astype(np.float32)
+_FLAT = 20.0  # a histogram shorter than this holds only noise, and is not stretched to unit length
+
+_ANGLE_SIDE = 8
+_ANGLE_WEIGHTS = np.exp(-0.5 * ((np.arange(_ANGLE_SIDE) - 3.5) / 2.2) ** 2).astype(np.float32)
+
+_COLOUR_POINTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1), (2, 2))
+
+
+def orient(pyramid: Pyramid, keypoints: Array) -> None:
+    """Turn each keypoint, in place, towards the mean gradient of its window."""
+    split_rows(_orient, len(keypoints), pyramid.planes, pyramid.levels, keypoints, least=256)
+
+
+def describe(pyramid: Pyramid, keypoints: Array, settings: FeatureSettings) -> tuple[Array, Array]:
+    """(N, 128) SIFT of unit length, less where the window is flat; and (N, 16) colours, 0 if grey."""
+    sift = np.empty((len(keypoints), SIFT_SIZE), np.float32)
+    colours = np.zeros((len(keypoints), COLOUR_SIZE), np.float32)
+    image = (pyramid.planes, pyramid.levels, pyramid.has_colour)
+    split_rows(_describe, len(keypoints), image, keypoints, settings.root_sift, sift, colours, least=128)
+    return sift, colours
+
+
+@kernel
+def _frame(keypoint: Array, samples: float) -> tuple:
+    spacing, angle = np.float64(keypoint[SIZE]) / samples, np.float64(keypoint[ANGLE])
+    along_x, along_y = spacing * np.cos(angle), spacing * np.sin(angle)
+    return np.float64(keypoint[X]), np.float64(keypoint[Y]), along_x, along_y, -along_y, along_x
+
+
+@kernel
+def _orient(start: int, stop: int, planes: Array, levels: Array, keypoints: Array) -> None:
+    patch, weights = np.empty((_ANGLE_SIDE + 2, 16), np.float32), _ANGLE_WEIGHTS.copy()
+    for keypoint in keypoints[start:stop]:
+        sample(planes, levels, GREY, _frame(keypoint, 11.0), _ANGLE_SIDE + 2, patch)
+        dx = dy = load(weights, 0, 8) * 0
+        for row in range(_ANGLE_SIDE):
+            dx = dx + (load(patch, (row + 1, 2), 8) - load(patch, (row + 1, 0), 8)) * weights[row]
+            dy = dy + (load(patch, (row + 2, 1), 8) - load(patch, (row, 1), 8)) * weights[row]
+        keypoint[ANGLE] += np.arctan2(total(dy * load(weights, 0, 8)), total(dx * load(weights, 0, 8)))
+
+
+@kernel
+def gradient_histograms(patch: Array, bins: Array, out: Array) -> None:
+    """4 x 4 x 8 histograms of an 18 x 18 patch. `bins` is (8, 16, 16) of scratch space.
+
+    A gradient is the sum of steps along its two nearest bins' directions, which needs no arctangent.
+    """
+    for row in range(_SIDE):
+        dx = load(patch, (row + 1, 2), 16) - load(patch, (row + 1, 0), 16)
+        dy = load(patch, (row + 2, 1), 16) - load(patch, (row, 1), 16)
+        for quarter in range(4):
+            store(bins, (2 * quarter, row, 0), maximum(dx - maximum(dy, dy * -1), 0))
+            store(bins, (2 * quarter + 1, row, 0), maximum(minimum(dx, dy), 0) * 2**0.5)
+            dx, dy = dy, dx * -1
+    for direction in range(8):
+        for down in range(4):
+            columns = load(bins, (direction, 0, 0), 16) * 0
+            for row in range(max(0, 4 * down - 2), min(_SIDE, 4 * down + 6)):
+                columns = columns + load(bins, (direction, row, 0), 16) * _CELL_WEIGHTS[down, row]
+            for across in range(4):
+                out[(down * 4 + across) * 8 + direction] = total(
+                    columns * load(_CELL_WEIGHTS, (across, 0), 16)
+                )
+
+
+@kernel
+def normalise_histograms(values: Array, root: bool) -> None:
+    squares = mass = np.float32(0)
+    for at in range(len(values)):
+        squares += values[at] * values[at]
+    cap, length = np.float32(0.2) * np.sqrt(squares), np.float32(min(np.sqrt(squares) / _FLAT, 1.0))
+    for at in range(len(values)):
+        values[at] = np.sqrt(min(values[at], cap)) if root else min(values[at], cap)
+        mass += values[at] * values[at]
+    for at in range(len(values)):
+        values[at] *= length / np.sqrt(mass + np.float32(1e-12))
+
+
+@kernel
+def _describe(
+    start: int, stop: int, image: tuple, keypoints: Array, root: bool, sift: Array, colours: Array
+) -> None:
+    planes, levels, has_colour = image
+    patch, bins = np.empty((_SIDE + 2, 32), np.float32), np.empty((8, _SIDE, _SIDE), np.float32)
+    for row in range(start, stop):
+        sample(planes, levels, GREY, _frame(keypoints[row], float(_SIDE)), _SIDE + 2, patch)
+        gradient_histograms(patch, bins, sift[row])
+        normalise_histograms(sift[row], root)
+        for plane in range(RED_GREEN, YELLOW_BLUE + 1 if has_colour else 0):
+            sample(planes, levels, plane, _frame(keypoints[row], 4.0), 3, patch)
+            for at, point in enumerate(_COLOUR_POINTS):
+                colours[row, 2 * at + plane - RED_GREEN] = patch[point]
