@@ -1,0 +1,1 @@
+"""Images, videos, bags and labelled data, in and out."""

@@ -1,0 +1,139 @@
+"""Image files, as upright 8-bit arrays."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from dasc_ros.errors import DascError, ImageError
+from dasc_ros.io.files import replacing
+from dasc_ros.limits import MAX_PIXELS
+from dasc_ros.records import Array
+
+# Pillow decodes, because it gives the size before the pixels, and raises on a file that is cut short.
+Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place: Pillow's limit is below a phone's photo
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
+_READABLE = ".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .ppm .pgm .pbm .gif"
+_UNREADABLE = ".heic .heif .hif .avif .jxl .jp2 .dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .psd .exr"
+_SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
+
+_ORIENTATION_TAG = 0x0112
+_UPRIGHT = {
+    2: Image.FLIP_LEFT_RIGHT,  # type: ignore[attr-defined]
+    3: Image.ROTATE_180,  # type: ignore[attr-defined]
+    4: Image.FLIP_TOP_BOTTOM,  # type: ignore[attr-defined]
+    5: Image.TRANSPOSE,  # type: ignore[attr-defined]
+    6: Image.ROTATE_270,  # type: ignore[attr-defined]
+    7: Image.TRANSVERSE,  # type: ignore[attr-defined]
+    8: Image.ROTATE_90,  # type: ignore[attr-defined]
+}
+
+
+def is_image(path: Path) -> bool:
+    """True also for formats that cannot be read, so that they are named and not passed over."""
+    return path.suffix.lower() in _SUFFIXES
+
+
+def check_format(path: Path) -> Path:
+    if path.suffix.lower() in _UNREADABLE.split():
+        raise ImageError(
+            f"{path}: {path.suffix[1:].upper()} images cannot be read; convert it to JPEG or PNG"
+        )
+    return path
+
+
+def check_size(width: int, height: int, source: object) -> None:
+    if width < 1 or height < 1:
+        raise ImageError(f"{source} is empty: {width} x {height} pixels")
+    if width * height > MAX_PIXELS:
+        raise ImageError(f"{source} has {width} x {height} pixels; the limit is {MAX_PIXELS:,} in all")
+
+
+@contextmanager
+def opened(file: Path | BinaryIO, source: object) -> Iterator[Image.Image]:
+    """An image whose size is within the limit. Errors in decoding it become an `ImageError`."""
+    try:
+        with Image.open(file, formats=_FORMATS) as picture:
+            check_size(*picture.size, source)
+            yield picture
+    except DascError:
+        raise
+    except UnidentifiedImageError as error:
+        raise ImageError(f"cannot read {source}: not a JPEG, PNG, WebP, BMP or TIFF image") from error
+    except Exception as error:  # the decoders raise many types on damaged data
+        raise ImageError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def eight_bits(deep: Array) -> Array:
+    """Keep the top 8 bits in use: sensors put 10, 12 or 14 into 16."""
+    used = int(deep.max()).bit_length()
+    return (deep >> max(0, used + used % 2 - 8)).astype(np.uint8)
+
+
+def pixels(picture: Image.Image) -> Array:
+    """BGR or grey uint8."""
+    if picture.mode.startswith("I"):
+        return eight_bits(np.asarray(picture))
+    if picture.mode == "F":
+        raise ValueError("it holds floating-point values, not colours")
+    if picture.mode in ("1", "L", "LA"):
+        return np.array(picture.convert("L"))
+    colour = picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")
+    return cv2.cvtColor(np.asarray(colour), cv2.COLOR_RGB2BGR)
+
+
+def _upright(picture: Image.Image) -> Image.Image:
+    picture.load()  # this already turns a TIFF, and drops its tag
+    turn = _UPRIGHT.get(picture.getexif().get(_ORIENTATION_TAG, 1))
+    return picture if turn is None else picture.transpose(turn)
+
+
+def _opaque_part(picture: Image.Image) -> Array | None:
+    if picture.mode not in ("RGBA", "LA", "PA") and "transparency" not in picture.info:
+        return None
+    opaque = np.asarray(picture.convert("RGBA").getchannel("A")) > 127
+    return None if opaque.all() else opaque
+
+
+def read_cutout(path: str | Path) -> tuple[Array, Array | None]:
+    """The upright BGR image, and where it is opaque. That is None if it is opaque everywhere."""
+    with opened(check_format(Path(path)), path) as stored:
+        picture = _upright(stored)
+        return as_bgr(pixels(picture)), _opaque_part(picture)
+
+
+def read_image(path: str | Path) -> Array:
+    """BGR uint8, turned upright by its EXIF orientation."""
+    with opened(check_format(Path(path)), path) as stored:
+        return as_bgr(pixels(_upright(stored)))
+
+
+def read_mask(path: Path) -> Array:
+    """True where a mask is bright, whether it holds 0 and 1 or 0 and 255, or else where it is opaque."""
+    image, opaque = read_cutout(path)
+    if opaque is not None:
+        return opaque
+    level = np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
+    return level > level.max() // 2
+
+
+def as_bgr(image: Array) -> Array:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+
+
+def encode_image(image: Array, suffix: str) -> bytes:
+    """A bool mask becomes black and white."""
+    if not cv2.haveImageWriter(suffix):
+        raise ImageError(f"cannot write images that end in {suffix!r}; use .png or .jpg")
+    return cv2.imencode(suffix, image * np.uint8(255) if image.dtype == bool else image)[1].tobytes()
+
+
+def write_image(path: str | Path, image: Array) -> None:
+    """Atomically, in the format that the name ends in."""
+    with replacing(path) as file:
+        file.write(encode_image(image, Path(path).suffix))

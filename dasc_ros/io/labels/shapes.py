@@ -1,0 +1,132 @@
+"""Labels as all formats have them: shapes that are drawn on images."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from dasc_ros.errors import DataError
+from dasc_ros.records import Array, Box, Instance
+
+_FARTHEST = 1e7  # a coordinate beyond it is no pixel of any image
+_SUBPIXEL_BITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One labelled object. Without a `box`, its place is unknown; without `outlines`, it fills its box."""
+
+    label: str
+    box: Box | None = None
+    outlines: tuple[Array, ...] = ()  # each (N, 2)
+    ignored: bool = False  # a crowd, or marked difficult: neither finding nor missing it counts
+
+    @classmethod
+    def outlined(cls, label: str, outlines: Sequence[Array]) -> Shape:
+        points = np.concatenate(outlines)
+        (x1, y1), (x2, y2) = points.min(0).tolist(), points.max(0).tolist()
+        return cls(label, (x1, y1, x2, y2), tuple(outlines))
+
+    @classmethod
+    def masked(cls, label: str, mask: Array) -> Shape:
+        """From a bool mask that is not empty."""
+        levels = np.ascontiguousarray(mask).view(np.uint8)
+        x, y, width, height = cv2.boundingRect(levels)
+        contours, _ = cv2.findContours(levels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return cls(label, (x, y, x + width, y + height), tuple(points[:, 0] + 0.5 for points in contours))
+
+    def scaled(self, x: float, y: float) -> Shape:
+        box = self.box and (self.box[0] * x, self.box[1] * y, self.box[2] * x, self.box[3] * y)
+        return replace(self, box=box, outlines=tuple(points * (x, y) for points in self.outlines))
+
+    def covers(self, xy: Array) -> Array:
+        """Which of these (N, 2) points lie on the object."""
+        assert self.box is not None
+        inside = ((xy >= self.box[:2]) & (xy <= self.box[2:])).all(1)
+        if self.outlines:
+            outlines = [points.astype(np.float32) for points in self.outlines]
+            inside[inside] = [
+                any(cv2.pointPolygonTest(points, point, False) >= 0 for points in outlines)
+                for point in map(tuple, xy[inside].tolist())
+            ]
+        return inside
+
+    def instance(self, width: int, height: int) -> Instance:
+        """For training: cut to the image, with the outlines filled."""
+        assert self.box is not None
+        x1, y1, x2, y2 = np.clip(self.box, 0, (width, height, width, height)).tolist()
+        if not self.outlines:
+            return Instance(self.label, (x1, y1, x2, y2))
+        mask = np.zeros((height, width), np.uint8)
+        for points in self.outlines:
+            centres = np.clip(points - 0.5, -1, (width, height))
+            cv2.fillPoly(
+                mask, [np.rint(centres * 2**_SUBPIXEL_BITS).astype(np.int32)], 1, shift=_SUBPIXEL_BITS
+            )
+        return Instance(self.label, (x1, y1, x2, y2), mask.view(bool))
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """The shapes on one image."""
+
+    image: Path  # it need not exist: a bag's frames are matched by the stamp in the name
+    shapes: tuple[Shape, ...] = ()
+    size: tuple[float, float] | None = None  # what the labelling tool took for the image's width and height
+    relative: bool = False  # the shapes are in fractions of the image
+
+    def placed(self, width: int, height: int) -> list[Shape]:
+        """The shapes in pixels of the upright image, which may have been resized since."""
+        drawn_width, drawn_height = (1, 1) if self.relative else self.size or (width, height)
+        x, y = width / drawn_width, height / drawn_height
+        if self.shapes and not self.relative and not math.isclose(x, y, rel_tol=0.02):
+            raise DataError(
+                f"{self.image} is {width} x {height} when upright, but was labelled as {drawn_width:g} x "
+                f"{drawn_height:g}: it was cropped since, or the labelling tool ignored its EXIF rotation"
+            )
+        shapes = [shape.scaled(x, y) for shape in self.shapes]
+        for shape in shapes:
+            if shape.box and (shape.box[0] >= width or shape.box[1] >= height or min(shape.box[2:]) <= 0):
+                raise DataError(
+                    f"{self.image}: the {shape.label!r} lies outside its {width} x {height} pixels"
+                )
+        return shapes
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: tuple[str, ...]
+    annotations: list[Annotation]
+
+
+def coordinates(values: Iterable[Any]) -> list[float]:
+    """Numbers from a label file. The `ValueError` says what is wrong; the caller adds where."""
+    return [_coordinate(value) for value in values]
+
+
+def _coordinate(value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{value!r:.40} is not a number") from None
+    if not abs(number) < _FARTHEST:
+        raise ValueError(f"{value!r:.40} is not a coordinate")
+    return number
+
+
+def with_area(shape: Shape) -> Shape:
+    if shape.box is None or shape.box[2] <= shape.box[0] or shape.box[3] <= shape.box[1]:
+        raise ValueError(f"the {shape.label!r} has no width or no height")
+    return shape
+
+
+def declared_size(width: Any, height: Any) -> tuple[float, float] | None:
+    """Some tools leave the size out, or write 0."""
+    across, down = coordinates([width or 0, height or 0])
+    return (across, down) if min(across, down) >= 1 else None
