@@ -120,7 +120,7 @@ class _Canvas:
         self.owners = np.full((height, width), -1, np.int16)
 
     def centre_of(self, placement: Placement) -> Array:
-        return placement.distance * np.linalg.solve(self.camera, [*(placement.at * self.size - 0.5), 1])
+        return placement.distance * np.linalg.solve(self.camera, [*(self.size * placement.at - 0.5), 1])
 
     def draw_carton(self, placement: Placement, owner: int) -> None:
         faces = list(self._faces_in_view(placement))
