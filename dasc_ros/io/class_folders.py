@@ -6,22 +6,35 @@ from pathlib import Path
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.files import entries, files_under
-from dasc_ros.io.images import check_format, is_image, read_cutout, read_image, read_mask
+from dasc_ros.io.frames import open_frames
+from dasc_ros.io.images import (
+    as_bgr,
+    decode_bytes,
+    encode_image,
+    images_with_masks,
+    read_cutout,
+    read_image,
+    read_mask,
+)
+from dasc_ros.io.kinds import bag_files, is_video
 from dasc_ros.io.labels.shapes import Shape
-from dasc_ros.records import Dataset, Instance, Photo, Progress, Sample, silent
+from dasc_ros.io.views import ViewPicker
+from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 
 BACKGROUND = "background"
-_MASK_ENDING = "_mask"
 
 
-def read_class_folders(root: Path, progress: Progress = silent) -> Dataset:
+def read_class_folders(root: Path, progress: Progress = silent, topic: str | None = None) -> Dataset:
     folders = [path for path in entries(root) if path.is_dir()]
     if not folders:
         raise DataError(f"{root} has neither labels nor one subfolder per class")
-    classes, samples = [], []
+    classes: list[str] = []
+    samples: list[Sample] = []
     for folder in folders:
         labels = () if folder.name.lower() == BACKGROUND else (folder.name,)
         found = list(_photos(folder, labels))
+        for recording in _recordings(folder):
+            found += _views(recording, labels, progress, topic)
         if labels and not found:
             raise DataError(f"the class {folder.name!r} is empty: {folder} holds no image, video or bag")
         classes += labels
@@ -29,18 +42,34 @@ def read_class_folders(root: Path, progress: Progress = silent) -> Dataset:
     return Dataset(tuple(classes), samples)
 
 
-def images_with_masks(folder: Path) -> dict[Path, Path | None]:
-    """The images under a folder, each with its `NAME_mask` file. A `face_mask.png` on its own is an image."""
-    images = [check_format(path) for path in files_under(folder) if is_image(path)]
-    by_stem = {(path.parent, path.stem.lower()): path for path in images}
-    masks = {path: by_stem.get((path.parent, path.stem.lower() + _MASK_ENDING)) for path in images}
-    used = set(masks.values())
-    return {path: mask for path, mask in masks.items() if path not in used}
-
-
 def _photos(folder: Path, labels: tuple[str, ...]) -> Iterator[Sample]:
     for path, mask in images_with_masks(folder).items():
         yield Sample(str(path), labels, partial(_load, path, mask, labels))
+
+
+def _recordings(folder: Path) -> list[Path]:
+    files = (path for path in files_under(folder) if is_video(path) or bag_files(path))
+    return list(
+        dict.fromkeys(
+            path.parent if (path.parent / "metadata.yaml").exists() and not is_video(path) else path
+            for path in files
+        )
+    )
+
+
+def _views(path: Path, labels: tuple[str, ...], progress: Progress, topic: str | None) -> Iterator[Sample]:
+    picker: ViewPicker[tuple[int, Array]] = ViewPicker()
+    with open_frames(path, topic) as frames:
+        for index, frame in enumerate(progress(frames, f"Picking views from {path.name}", frames.count)):
+            if (image := frames.image_of(frame)) is not None:
+                picker.offer((index, image), image)
+        frames.damage.check()
+    for index, image in picker.views:  # kept as JPEG, or two dozen videos would fill the memory
+        yield Sample(f"{path}#{index}", labels, partial(_load_view, encode_image(image, ".jpg"), labels))
+
+
+def _load_view(jpeg: bytes, labels: tuple[str, ...]) -> Photo:
+    return Photo(as_bgr(decode_bytes(jpeg, "a view")), tuple(map(Instance, labels)))
 
 
 def _load(path: Path, mask_path: Path | None, labels: tuple[str, ...]) -> Photo:

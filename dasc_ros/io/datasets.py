@@ -12,10 +12,13 @@ from dasc_ros.limits import MAX_CLASSES
 from dasc_ros.records import Dataset, Photo, Progress, Sample, silent
 
 
-def read_dataset(path: str | Path, progress: Progress = silent) -> Dataset:
-    """Class folders, or a split labelled in YOLO, COCO or Pascal VOC form. Images are read when loaded."""
+def read_dataset(path: str | Path, progress: Progress = silent, topic: str | None = None) -> Dataset:
+    """Class folders, or a split labelled in YOLO, COCO or Pascal VOC form. Images are read when loaded.
+
+    `topic` chooses the camera of the bags in class folders.
+    """
     labels = read_labels(Path(path))
-    dataset = _from_labels(labels) if labels else read_class_folders(Path(path), progress)
+    dataset = _from_labels(labels) if labels else read_class_folders(Path(path), progress, topic)
     if not dataset.classes:
         raise DataError(f"{path} has no labelled objects")
     if len(dataset.classes) > MAX_CLASSES:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from dasc_ros.errors import ImageError
-from dasc_ros.io.images import check_size, eight_bits, opened, pixels
+from dasc_ros.io.images import check_size, decode_bytes, eight_bits, opened
 from dasc_ros.records import Array
 
 
@@ -62,8 +62,7 @@ def decode_compressed(message: Any) -> Array:
     """A `sensor_msgs/CompressedImage` as BGR or grey uint8."""
     if "compressedDepth" in message.format:
         raise ImageError(f"the frame holds depth ({message.format!r}), not a picture")
-    with opened(io.BytesIO(message.data), f"the compressed frame (format {message.format!r})") as picture:
-        image = pixels(picture)
+    image = decode_bytes(message.data, f"the compressed frame (format {message.format!r})")
     original = message.format.partition(";")[0]
     is_mosaic = original.startswith("bayer") and original in _LAYOUTS and image.ndim == 2
     return _convert(image, original) if is_mosaic else image

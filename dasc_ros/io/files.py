@@ -93,3 +93,13 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+
+
+@contextmanager
+def new_folder(path: str | Path) -> Iterator[Path]:
+    """`drafting` for a folder, which never takes the place of one with content."""
+    with accessing(path, "write"):
+        if Path(path).exists() and any(Path(path).iterdir()):
+            raise DataError(f"{path} is not empty; name a new folder")
+    with drafting(path) as draft:
+        yield draft

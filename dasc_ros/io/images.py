@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from dasc_ros.errors import DascError, ImageError
-from dasc_ros.io.files import replacing
+from dasc_ros.io.files import files_under, replacing
 from dasc_ros.limits import MAX_PIXELS
 from dasc_ros.records import Array
 
@@ -21,6 +22,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
 _READABLE = ".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .ppm .pgm .pbm .gif"
 _UNREADABLE = ".heic .heif .hif .avif .jxl .jp2 .dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .psd .exr"
 _SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
+
+_MASK_ENDING = "_mask"
 
 _ORIENTATION_TAG = 0x0112
 _UPRIGHT = {
@@ -45,6 +48,15 @@ def check_format(path: Path) -> Path:
             f"{path}: {path.suffix[1:].upper()} images cannot be read; convert it to JPEG or PNG"
         )
     return path
+
+
+def images_with_masks(folder: Path) -> dict[Path, Path | None]:
+    """The images under a folder, each with its `NAME_mask` file. A `face_mask.png` on its own is an image."""
+    images = [check_format(path) for path in files_under(folder) if is_image(path)]
+    by_stem = {(path.parent, path.stem.lower()): path for path in images}
+    masks = {path: by_stem.get((path.parent, path.stem.lower() + _MASK_ENDING)) for path in images}
+    used = set(masks.values())
+    return {path: mask for path, mask in masks.items() if path not in used}
 
 
 def check_size(width: int, height: int, source: object) -> None:
@@ -111,6 +123,12 @@ def read_image(path: str | Path) -> Array:
     """BGR uint8, turned upright by its EXIF orientation."""
     with opened(check_format(Path(path)), path) as stored:
         return as_bgr(pixels(_upright(stored)))
+
+
+def decode_bytes(data: bytes, source: str) -> Array:
+    """BGR or grey uint8, as it is stored."""
+    with opened(BytesIO(data), source) as picture:
+        return pixels(picture)
 
 
 def read_mask(path: Path) -> Array:

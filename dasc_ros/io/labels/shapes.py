@@ -48,7 +48,7 @@ class Shape:
     def covers(self, xy: Array) -> Array:
         """Which of these (N, 2) points lie on the object."""
         assert self.box is not None
-        inside = ((xy >= self.box[:2]) & (xy <= self.box[2:])).all(1)
+        inside: Any = ((xy >= self.box[:2]) & (xy <= self.box[2:])).all(1)
         if self.outlines:
             outlines = [points.astype(np.float32) for points in self.outlines]
             inside[inside] = [

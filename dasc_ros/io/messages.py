@@ -1,0 +1,140 @@
+"""The output messages, built alike for the node and for a bag that is written without ROS."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dasc_ros.records import Array, Detection, Features, Result
+
+NANOSECONDS = 10**9
+
+# `label` comes last but for padding, so that every field is aligned.
+_POINT = np.dtype(
+    {
+        "names": ["u", "v", "score", "cluster", "label"],
+        "formats": ["<f4", "<f4", "<f4", "<i4", "<u2"],
+        "itemsize": 20,
+    }
+)
+_FIELD_TYPES = {"<u2": 4, "<i4": 5, "<f4": 7}  # the constants of sensor_msgs/PointField
+
+
+@dataclass(frozen=True)
+class Messages:
+    """`make("sensor_msgs/msg/Image", **fields)` is given every field, and bytes as a flat uint8 array."""
+
+    make: Callable[..., Any]
+
+    def header(self, stamp: int, frame_id: str) -> Any:
+        seconds, nanoseconds = divmod(stamp, NANOSECONDS)
+        time = self.make("builtin_interfaces/msg/Time", sec=seconds, nanosec=nanoseconds)
+        return self.make("std_msgs/msg/Header", stamp=time, frame_id=frame_id)
+
+    def features(self, header: Any, features: Features) -> Any:
+        points = np.zeros(len(features), _POINT)
+        points["u"], points["v"] = features.xy.T
+        points["score"], points["cluster"] = features.scores, features.clusters
+        points["label"] = features.label_numbers
+        assert _POINT.fields
+        fields = [
+            self.make(
+                "sensor_msgs/msg/PointField", name=name, offset=at, datatype=_FIELD_TYPES[kind.str], count=1
+            )
+            for name, (kind, at, *_) in _POINT.fields.items()
+        ]
+        return self.make(
+            "sensor_msgs/msg/PointCloud2",
+            header=header,
+            height=1,
+            width=len(points),
+            fields=fields,
+            is_bigendian=False,
+            point_step=points.itemsize,
+            row_step=points.nbytes,
+            data=points.view(np.uint8),
+            is_dense=True,
+        )
+
+    def detections(self, header: Any, detections: Sequence[Detection]) -> Any:
+        """Tracks too: they bring their `id`."""
+        found = [self._detection(header, detection) for detection in detections]
+        return self.make("vision_msgs/msg/Detection2DArray", header=header, detections=found)
+
+    def classification(self, header: Any, result: Result) -> Any:
+        results = [self.hypothesis(name, score) for name, score in result.ranking]
+        return self.make("vision_msgs/msg/Classification", header=header, results=results)
+
+    def label_info(
+        self, header: Any, classes: Sequence[str], numbers: Sequence[int], threshold: float
+    ) -> Any:
+        class_map = [
+            self.make("vision_msgs/msg/VisionClass", class_id=int(number), class_name=name)
+            for name, number in zip(classes, numbers, strict=True)
+        ]
+        return self.make(
+            "vision_msgs/msg/LabelInfo", header=header, class_map=class_map, threshold=float(threshold)
+        )
+
+    def image(self, header: Any, image: Array) -> Any:
+        """From BGR or grey uint8."""
+        return self.make(
+            "sensor_msgs/msg/Image",
+            header=header,
+            height=image.shape[0],
+            width=image.shape[1],
+            encoding="mono8" if image.ndim == 2 else "bgr8",
+            is_bigendian=0,
+            step=image[0].size,
+            data=image.ravel(),
+        )
+
+    def hypothesis(self, name: str, score: float) -> Any:
+        return self.make("vision_msgs/msg/ObjectHypothesis", class_id=name, score=float(score))
+
+    def _detection(self, header: Any, detection: Detection) -> Any:
+        make = self.make
+        x1, y1, x2, y2 = map(float, detection.box)
+        middle = make("vision_msgs/msg/Point2D", x=(x1 + x2) / 2, y=(y1 + y2) / 2)
+        centre = make("vision_msgs/msg/Pose2D", position=middle, theta=0.0)
+        box = make("vision_msgs/msg/BoundingBox2D", center=centre, size_x=x2 - x1, size_y=y2 - y1)
+        hypothesis = self.hypothesis(detection.label, detection.score)
+        result = make("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=self._no_pose())
+        track = str(getattr(detection, "id", ""))
+        return make("vision_msgs/msg/Detection2D", header=header, results=[result], bbox=box, id=track)
+
+    def _no_pose(self) -> Any:
+        position = self.make("geometry_msgs/msg/Point", x=0.0, y=0.0, z=0.0)
+        orientation = self.make("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+        pose = self.make("geometry_msgs/msg/Pose", position=position, orientation=orientation)
+        return self.make("geometry_msgs/msg/PoseWithCovariance", pose=pose, covariance=np.zeros(36))
+
+
+def stamp_of(message: Any) -> int:
+    """Its header's stamp in nanoseconds."""
+    return int(message.header.stamp.sec) * NANOSECONDS + int(message.header.stamp.nanosec)
+
+
+def read_detections(message: Any) -> list[Detection]:
+    """From a `Detection2DArray`: each box with its best hypothesis."""
+    detections = []
+    for detection in message.detections:
+        if detection.results:
+            best = max((result.hypothesis for result in detection.results), key=lambda each: each.score)
+            centre, x, y = (
+                detection.bbox.center.position,
+                detection.bbox.size_x / 2,
+                detection.bbox.size_y / 2,
+            )
+            box = (centre.x - x, centre.y - y, centre.x + x, centre.y + y)
+            detections.append(Detection(best.class_id, best.score, box))
+    return detections
+
+
+def read_features(message: Any, names: dict[int, str]) -> Features:
+    """From a cloud that `Messages.features` built."""
+    points = np.frombuffer(message.data, _POINT)
+    labels = [names.get(number) for number in points["label"].tolist()]
+    xy = np.column_stack([points["u"], points["v"]])
+    return Features(xy, labels, points["label"].copy(), points["score"].copy(), points["cluster"].copy())
