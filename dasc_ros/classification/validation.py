@@ -1,0 +1,72 @@
+"""Chooses mu and lambda on features held out of the dictionaries."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dasc_ros.classification.classifier import reconstruction_errors
+from dasc_ros.coding.dictionary import GlobalDictionary
+from dasc_ros.errors import DataError
+from dasc_ros.learning.dasc import learn_dictionary, second_moment
+from dasc_ros.learning.svm import FOLDS
+from dasc_ros.records import Array, Progress, silent
+from dasc_ros.settings import Settings
+
+MUS = (0.015, 0.15, 1.5)
+LAMS = (0.05, 0.15, 0.3, 0.5)
+
+
+def cross_validated(
+    class_features: Sequence[Array], settings: Settings, progress: Progress = silent
+) -> Settings:
+    """`settings` with the best mu and lam, if they ask for that. Features come in their images' order.
+
+    Mu is chosen by reconstruction error, as in the paper. That would always favour the least
+    lambda, so lambda is chosen by the share of features that Eq. 13 labels right.
+    """
+    if not (settings.cross_validate and settings.uses_dictionaries):
+        return settings
+    if len(class_features) < 2 or min(map(len, class_features)) < FOLDS:
+        raise DataError(f"cross_validate needs two classes or more, with {FOLDS} features or more in each")
+    trials = [replace(settings, mu=mu) for mu in MUS]
+    errors = [held_out_error(class_features, each) for each in progress(trials, "Choosing mu", len(MUS))]
+    trials = [replace(trials[int(np.argmin(errors))], lam=lam) for lam in LAMS]
+    right = [held_out_accuracy(class_features, each) for each in progress(trials, "Choosing lam", len(LAMS))]
+    return trials[int(np.argmax(right))]
+
+
+def held_out_error(class_features: Sequence[Array], settings: Settings) -> float:
+    """The mean of Eq. 3, for features with their own class's dictionary."""
+    errors = [
+        reconstruction_errors(features, [GlobalDictionary([atoms], settings)]).mean()
+        for dictionaries, held in _folds(class_features, settings)
+        for atoms, features in zip(dictionaries, held, strict=True)
+    ]
+    return float(np.mean(errors))
+
+
+def held_out_accuracy(class_features: Sequence[Array], settings: Settings) -> float:
+    shares = []
+    for dictionaries, held in _folds(class_features, settings):
+        dictionary = GlobalDictionary(dictionaries, settings)
+        for label, features in enumerate(held):
+            shares.append(np.mean(dictionary.responses(dictionary.encode(features)).argmax(axis=1) == label))
+    return float(np.mean(shares))
+
+
+def _folds(class_features: Sequence[Array], settings: Settings) -> Iterator[tuple[list[Array], list[Array]]]:
+    """For each fold, the dictionaries learned without it and its features, by class."""
+    runs = [np.array_split(features, FOLDS) for features in class_features]
+    for fold in range(FOLDS):
+        kept = [np.concatenate(parts[:fold] + parts[fold + 1 :]) for parts in runs]
+        yield class_dictionaries(kept, settings), [parts[fold] for parts in runs]
+
+
+def class_dictionaries(class_features: Sequence[Array], settings: Settings) -> list[Array]:
+    moments, random = [second_moment(each) for each in class_features], np.random.default_rng(settings.seed)
+    total = np.sum(moments, axis=0)
+    return [
+        learn_dictionary(features, (total - own) / (len(moments) - 1), settings, random)
+        for features, own in zip(class_features, moments, strict=True)
+    ]
