@@ -49,10 +49,10 @@ def colour_of(name: str) -> Colour:
     return round(blue), round(green), round(red)
 
 
-def draw_box(canvas: Array, box: Box, caption: str, colour: Colour) -> None:
+def draw_box(canvas: Array, box: Box, caption: str, colour: Colour, *, at_foot: bool = False) -> None:
     x1, y1, x2, y2 = (round(value) for value in box)
     cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, round(2 * _zoom(canvas)))
-    _draw_caption(canvas, x1, y1, caption, colour)
+    _draw_caption(canvas, x1, y2 if at_foot else y1, caption, colour)
 
 
 def _zoom(canvas: Array) -> float:

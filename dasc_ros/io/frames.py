@@ -23,7 +23,7 @@ from dasc_ros.io.videos import USUAL_RATE, Video
 from dasc_ros.records import Array
 
 if TYPE_CHECKING:
-    from dasc_ros.io.bags import Bag
+    from dasc_ros.io.bags import Bag, Record
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Frame:
     load: Callable[[], Array]
     stamp: int | None = None  # the header's, or since a video's start; an image file has none
     frame_id: str = "camera"
-    recorded: int | None = None  # when a bag received it
+    record: Record | None = None  # as a bag holds it
 
 
 @dataclass
@@ -106,7 +106,7 @@ def _of_bag(bag: Bag, topic: str) -> Frames:
     def read() -> Iterator[Frame]:
         for index, (record, message) in enumerate(bag.messages([topic])):
             load = partial(decode_frame, message)
-            yield Frame(f"{topic}#{index}", load, stamp_of(message), message.header.frame_id, record.time)
+            yield Frame(f"{topic}#{index}", load, stamp_of(message), message.header.frame_id, record)
 
     gaps = np.diff([record.time for record in islice(bag.records([topic]), 8)])
     gap = np.median(gaps) if len(gaps) else 0

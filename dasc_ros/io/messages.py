@@ -10,6 +10,9 @@ from dasc_ros.records import Array, Detection, Features, Result
 
 NANOSECONDS = 10**9
 
+_NO_FEATURES = Features(np.zeros((0, 2)), [], np.zeros(0, np.uint16), np.zeros(0), np.zeros(0, np.int32))
+NO_RESULT = Result(None, [], _NO_FEATURES, [])
+
 # `label` comes last but for padding, so that every field is aligned.
 _POINT = np.dtype(
     {

@@ -63,3 +63,8 @@ def read_xml(path: Path) -> ElementTree.Element:
         return ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise DataError(f"{path}: not XML: {error}") from error
+
+
+def as_utf8(text: str) -> bytes:
+    """File names can hold bytes that are no characters."""
+    return text.encode(errors="backslashreplace")

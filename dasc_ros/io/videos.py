@@ -65,6 +65,8 @@ def writing_video(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
             yield append
         finally:
             writer.release()
+        if not cv2.VideoCapture(str(draft), cv2.CAP_FFMPEG).grab():  # OpenCV's writer reports no errors
+            raise DataError(f"cannot write {path}: there are no frames, or the disk is full")
 
 
 def _fitted(image: Array, width: int, height: int) -> Array:

@@ -38,7 +38,9 @@ def read_labels(path: Path, images: Path | None = None, *, need_images: bool = T
     if voc := [file for file in files if is_voc(file)]:
         return _read_voc(voc, _Images(images or home, need_images))
     has_text = any(file.suffix.lower() == ".txt" for file in files)
-    if _is_yolo_layout(labels, home) or (has_text and names_file(labels) and (images or _has_images(files))):
+    if _is_yolo_layout(labels, home) or (
+        has_text and names_file(labels) and (images or not need_images or _has_images(files))
+    ):
         return read_yolo(labels, _Images(images or home, need_images).files)
     return None
 

@@ -1,0 +1,1 @@
+"""Scores a model, or a recording of the node, against ground truth."""

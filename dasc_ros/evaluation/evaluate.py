@@ -1,0 +1,89 @@
+"""Runs the contenders over the labelled frames, side by side, in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dasc_ros.errors import DataError
+from dasc_ros.evaluation.contenders import Contender, Recording
+from dasc_ros.evaluation.matching import match
+from dasc_ros.evaluation.mistakes import Mistakes
+from dasc_ros.evaluation.scores import Confusion, Scores
+from dasc_ros.evaluation.truth import Truth
+from dasc_ros.records import Progress, silent
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: list[Scores]  # the contender in question, then the one that it is compared with
+    mistakes: Mistakes  # of the first
+    notes: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        first, *others = map(_as_json, self.scores)
+        return first | {"notes": self.notes} | ({"against": others[0]} if others else {})
+
+
+def evaluate(contenders: Sequence[Contender], truth: Truth, progress: Progress = silent) -> Evaluation:
+    all_scores = [_begin(contender, truth) for contender in contenders]
+    mistakes = Mistakes()
+    for case in progress(truth.cases, "Evaluating", truth.count):
+        answers = [contender.answer(case) for contender in contenders]
+        if not all(answers):  # all are scored on the same frames
+            continue
+        for scores, (result, milliseconds) in zip(all_scores, filter(None, answers), strict=True):
+            pairs = match(result.detections, case.shapes)
+            scores.add(pairs, result, milliseconds)
+            if scores is all_scores[0]:
+                mistakes.add(case, pairs, result, scores)
+    if not all_scores[0].figures():
+        if truth.frames:
+            truth.frames.damage.check()
+        raise DataError("there is no labelled frame to score")
+    notes = [note for pair in zip(contenders, all_scores, strict=True) for note in _notes(*pair)]
+    faults = list(truth.frames.damage.faults) if truth.frames else []
+    return Evaluation(all_scores, mistakes, [*truth.notes, *notes, *faults[:3]])
+
+
+def confusion_matrix(confusion: Confusion) -> tuple[list[str | None], list[list[int]]]:
+    """The classes, with None last, and a row of counts for each true class."""
+    present = {name for pair in confusion for name in pair}
+    names: list[str | None] = [*sorted(filter(None, present)), *(present & {None})]
+    return names, [[confusion[true, given] for given in names] for true in names]
+
+
+def _begin(contender: Contender, truth: Truth) -> Scores:
+    scores = Scores(contender.name, contender.threshold, contender.detects, contender.labels_images)
+    if isinstance(contender, Recording):
+        if not (truth.frames and truth.frames.rate):
+            raise DataError(f"{contender.name} is matched by stamp, so its input must be a bag, not images")
+        dropped, played = contender.count_dropped(truth.frames)
+        scores.drops = {"played": played, "dropped": dropped}
+    return scores
+
+
+def _notes(contender: Contender, scores: Scores) -> list[str]:
+    notes = []
+    if contender.classes and (unknown := sorted(set(scores.true_classes) - contender.classes)):
+        notes.append(f"{contender.name} was not taught {', '.join(unknown)}, which count as missed.")
+    if isinstance(contender, Recording) and scores.frames:
+        notes.append(
+            f"{contender.name} is scored on the frames that it answered. "
+            "Its AP covers only detections above the node's min_score."
+        )
+    return notes
+
+
+def _as_json(scores: Scores) -> dict[str, Any]:
+    content = {"name": scores.name, "threshold": scores.threshold, **scores.figures()}
+    content["classes"] = scores.class_figures()
+    for key, confusion in confusions(scores).items():
+        content[key] = dict(zip(("labels", "matrix"), confusion_matrix(confusion), strict=True))
+    return content
+
+
+def confusions(scores: Scores) -> dict[str, Confusion]:
+    """Those that the contender's answers can fill."""
+    objects = {"object_confusion": scores.object_confusion} if scores.detects else {}
+    images = {"image_confusion": scores.image_confusion} if scores.labels_images else {}
+    return {key: confusion for key, confusion in (objects | images).items() if confusion}
