@@ -10,6 +10,7 @@ Everything is seeded, and needs no download: the photographs and fonts come with
 from tools.rendering.datasets import random_scene, training_views, write_class_folders, write_yolo_split
 from tools.rendering.packaging import Product, plain_product, products
 from tools.rendering.scenes import Placement, Scene, backdrop, camera_matrix, render, sensor_depth
+from tools.rendering.showing import hold_in_hand, photograph, with_shadow
 
 __all__ = [
     "Placement",
@@ -17,12 +18,15 @@ __all__ = [
     "Scene",
     "backdrop",
     "camera_matrix",
+    "hold_in_hand",
+    "photograph",
     "plain_product",
     "products",
     "random_scene",
     "render",
     "sensor_depth",
     "training_views",
+    "with_shadow",
     "write_class_folders",
     "write_yolo_split",
 ]
