@@ -12,7 +12,7 @@ from dasc_ros.io.frames import Frame
 from dasc_ros.io.messages import NANOSECONDS, stamp_of
 
 _TOLERANCE = 1_000_000  # nanoseconds: stamps lose digits in file names and floats
-_IN_NAME = re.compile(r"(?<!\d)(?:(\d+)[._](\d{3,9})|(\d{10})(\d{9}))(?:_r(\d+))?(?!\d)")
+_IN_NAME = re.compile(r"(?<!\d)(?:(\d+)\.(\d{3,9})|(\d+_|\d{10})(\d{9}))(?:_r(\d+))?(?!\d)")
 
 
 class Moment(NamedTuple):
@@ -31,7 +31,7 @@ def moment_in(name: str) -> Moment | None:
     """From a file's name, which a labelling tool may have added to."""
     if not (found := _IN_NAME.search(name)):
         return None
-    seconds, fraction = found[1] or found[3], found[2] or found[4]
+    seconds, fraction = found[1] or found[3].rstrip("_"), found[2] or found[4]
     return Moment(int(seconds) * NANOSECONDS + int(fraction.ljust(9, "0")), int(found[5] or 0))
 
 

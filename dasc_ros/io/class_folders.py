@@ -1,6 +1,6 @@
 """One folder per class, holding images with optional masks, videos or bags."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -24,8 +24,11 @@ from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, 
 BACKGROUND = "background"
 
 
-def read_class_folders(root: Path, progress: Progress = silent, topic: str | None = None) -> Dataset:
-    folders = [path for path in entries(root) if path.is_dir()]
+def read_class_folders(
+    root: Path, progress: Progress = silent, topic: str | None = None, only: Collection[str] | None = None
+) -> Dataset:
+    """`topic` chooses the camera of bags, and `only` names the folders to read."""
+    folders = [path for path in entries(root) if path.is_dir() and (only is None or path.name in only)]
     if not folders:
         raise DataError(f"{root} has neither labels nor one subfolder per class")
     classes: list[str] = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.images import check_size
-from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, with_area
+from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, in_pixels
 from dasc_ros.io.text import read_json, read_text
 from dasc_ros.records import Array
 
@@ -40,7 +40,7 @@ def read_coco(path: Path, find_image: Callable[[str], Path]) -> Labels:
 
     def add_annotation(entry: Any) -> None:
         shape = _shape(entry, names[_known_id(entry, "category_id", names)])
-        shapes.setdefault(_known_id(entry, "image_id", images), []).append(with_area(shape))
+        shapes.setdefault(_known_id(entry, "image_id", images), []).append(in_pixels(shape))
 
     for section, add in zip(_SECTIONS, (add_image, add_category, add_annotation), strict=True):
         _read_each(content[section], add, f"{path}, {section}")

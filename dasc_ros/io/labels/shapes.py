@@ -126,6 +126,13 @@ def with_area(shape: Shape) -> Shape:
     return shape
 
 
+def in_pixels(shape: Shape) -> Shape:
+    """Refuses the fractions that belong in YOLO's files."""
+    if shape.box and max(shape.box) <= 1:
+        raise ValueError(f"the {shape.label!r} is given in fractions of the image, not in pixels")
+    return with_area(shape)
+
+
 def declared_size(width: Any, height: Any) -> tuple[float, float] | None:
     """Some tools leave the size out, or write 0."""
     across, down = coordinates([width or 0, height or 0])

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from dasc_ros.errors import DataError
-from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, with_area
+from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, in_pixels
 from dasc_ros.io.text import read_text, read_xml
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -29,7 +29,7 @@ def _annotation(path: Path, find_image: Callable[[Path, str], Path]) -> Annotati
         raise DataError(f"{path} is not Pascal VOC, whose outer element is <annotation>, not <{root.tag}>")
     try:
         size = declared_size(_text(root, "size/width"), _text(root, "size/height"))
-        shapes = tuple(with_area(_shape(element)) for element in root.iterfind("object"))
+        shapes = tuple(in_pixels(_shape(element)) for element in root.iterfind("object"))
         return Annotation(find_image(path, _text(root, "filename")), shapes, size)
     except (ValueError, DataError) as error:
         raise DataError(f"{path}: {error}") from error

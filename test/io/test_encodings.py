@@ -1,0 +1,127 @@
+import struct
+from contextlib import suppress
+from types import SimpleNamespace as Message
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dasc_ros.errors import ImageError
+from dasc_ros.io.encodings import ENCODINGS, decode_compressed, decode_depth, decode_image
+from tools.cameras import image_fields
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
+
+
+def difference(first, second):
+    return np.abs(first.astype(int) - second).mean()
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_every_encoding_gives_the_picture_with_and_without_padding(picture, encoding):
+    plain, padded = (decode_image(Message(**image_fields(picture, encoding, extra))) for extra in (0, 7))
+    assert np.array_equal(plain, padded)
+    assert difference(plain, picture if plain.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)) < 3
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("order", "<>")
+def test_mono16_of_any_depth_and_byte_order(picture, bits, order):
+    data = (picture[..., 0].astype(int) << bits - 8).astype(f"{order}u2").tobytes()
+    message = Message(width=64, height=48, step=128, encoding="mono16", is_bigendian=order == ">", data=data)
+    assert np.array_equal(decode_image(message), picture[..., 0])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"step": 100}, "step 100 is too short"),
+        ({"data": b"123"}, "truncated"),
+        ({"width": 0}, "empty"),
+        ({"encoding": "h264"}, "unknown encoding 'h264'"),
+        ({"encoding": "yuyv", "width": 63}, "even width"),
+        ({"width": 60_000, "height": 60_000}, "limit"),
+    ],
+)
+def test_a_broken_frame_names_its_fault(picture, change, cause):
+    with pytest.raises(ImageError, match=cause):
+        decode_image(Message(**image_fields(picture, "bgr8") | change))
+
+
+@pytest.mark.parametrize("form", ["png", "", "rgb8; png compressed bgr8"])
+def test_the_format_does_not_change_the_channel_order(picture, form):
+    message = Message(format=form, data=cv2.imencode(".png", picture)[1].ravel())
+    assert np.array_equal(decode_compressed(message), picture)
+
+
+def test_a_compressed_mosaic_gets_its_colours(picture):
+    mosaic = image_fields(picture, "bayer_grbg8")["data"].reshape(48, 64)
+    message = Message(format="bayer_grbg8; png compressed ", data=cv2.imencode(".png", mosaic)[1].tobytes())
+    assert difference(decode_compressed(message), picture) < 3
+
+
+METRES = np.array([[0.5, 1.25], [0.0, 4.0]], np.float32)
+
+
+def raw_depth(encoding, values):
+    return Message(
+        width=2, height=2, step=values[0].nbytes, encoding=encoding, is_bigendian=0, data=values.tobytes()
+    )
+
+
+def compressed_depth(form, values, scale=0.0, offset=0.0):
+    png = cv2.imencode(".png", np.rint(values).astype(np.uint16))[1].tobytes()
+    return Message(format=form, data=struct.pack("<iff", 0, scale, offset) + png)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        raw_depth("32FC1", METRES),
+        raw_depth("32FC1", np.where(METRES, METRES, np.float32("inf"))),
+        raw_depth("16UC1", (METRES * 1000).astype(np.uint16)),
+        raw_depth("mono16", (METRES * 1000).astype(np.uint16)),
+        compressed_depth("16UC1; compressedDepth png", METRES * 1000),
+        compressed_depth("32FC1; compressedDepth", np.array([[19_000, 7_000], [0, 1_500]]), 10_000, -1_000),
+    ],
+)
+def test_depth_is_metres_with_nan_for_holes(message):
+    depth = decode_depth(message)
+    assert depth.dtype == np.float32
+    np.testing.assert_allclose(depth, [[0.5, 1.25], [np.nan, 4.0]], rtol=1e-6)
+
+
+@seeded
+@given(
+    st.sampled_from(ENCODINGS),
+    *[st.integers(0, 9)] * 2,
+    st.integers(0, 80),
+    st.integers(0, 800),
+    st.booleans(),
+)
+def test_any_raw_frame_gives_an_image_of_its_size_or_our_error(encoding, width, height, step, size, big):
+    data = np.random.default_rng(size).bytes(size)
+    message = Message(width=width, height=height, step=step, encoding=encoding, is_bigendian=big, data=data)
+    with suppress(ImageError):
+        image = decode_image(message)
+        assert image.dtype == np.uint8
+        assert image.shape in ((height, width), (height, width, 3))
+
+
+@seeded
+@given(
+    st.sampled_from([".jpg", ".png", ".webp", ".bmp", ".tiff"]),
+    st.lists(st.tuples(st.integers(0, 10_000), st.integers(0, 255)), max_size=4),
+    st.integers(0, 1500),
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_any_damaged_file_gives_an_image_or_our_error(suffix, changes, length):
+    data = bytearray(cv2.imencode(suffix, np.arange(192, dtype=np.uint8).reshape(8, 8, 3))[1].tobytes())
+    for position, value in changes:
+        data[position % len(data)] = value
+    with suppress(ImageError):
+        image = decode_compressed(Message(format="", data=bytes(data[:length])))
+        assert image.dtype == np.uint8
+        assert image.size and image.shape[2:] in ((), (3,))
