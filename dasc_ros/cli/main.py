@@ -17,6 +17,7 @@ def main() -> int:
     # OpenCV and FFmpeg would add lines of their own to each of our errors.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished outputs are removed
     return run(sys.argv[1:])
 

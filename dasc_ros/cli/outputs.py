@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dasc_ros.errors import DataError
-from dasc_ros.io.files import accessing
+from dasc_ros.io.files import accessing, is_stream
 from dasc_ros.io.images import is_image
 from dasc_ros.io.kinds import bag_files
 
@@ -18,10 +18,10 @@ def check_outputs(
 ) -> None:
     """An earlier result may be replaced; an input, or what looks like one, may not."""
     sources = [_real(path) for path in inputs if path]
+    sources += [path.with_name("labels") for path in sources if path.name == "images"]
     files, folders = [path for path in files if path], [path for path in folders if path]
-    streams = [path for path in files if os.path.exists(path) and not (path.is_file() or path.is_dir())]  # noqa: PTH110
     taken = set()
-    for path in (path for path in [*files, *folders] if path and path not in streams):
+    for path in (path for path in [*files, *folders] if path):
         if _real(path) in taken:
             raise DataError(f"{path} is named for two outputs")
         taken.add(_real(path))
@@ -32,6 +32,8 @@ def check_outputs(
 def _check_file(path: Path, sources: list[Path]) -> None:
     if path.is_dir():
         raise DataError(f"cannot write {path}: it is a folder")
+    if is_stream(path):
+        return
     if is_image(path) or bag_files(path) or path.suffix.lower() in (".yaml", ".yml"):
         raise DataError(
             f"will not write {path}: a {path.suffix} file is an input, and this output is not one"

@@ -3,12 +3,12 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 from dasc_ros.cli.outputs import check_outputs
 from dasc_ros.cli.terminal import progress, say
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.io import sinks
+from dasc_ros.io.files import is_stream
 from dasc_ros.io.frames import Frame, Frames, open_frames
 from dasc_ros.io.kinds import is_video
 from dasc_ros.io.messages import NANOSECONDS, NO_RESULT
@@ -44,7 +44,7 @@ def recognize(options: Namespace) -> None:
                 for output in outputs:
                     output(seen)
                 count, detections = count + 1, detections + len(seen.result.detections)
-        if options.output and options.output != Path("/dev/stdout"):
+        if options.output and not is_stream(options.output):
             say(f"Wrote {options.output}: {count} frames, {detections} detections")
         frames.damage.check()
 

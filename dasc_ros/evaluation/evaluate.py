@@ -1,8 +1,9 @@
 """Runs the contenders over the labelled frames, side by side, in one pass."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+from unicodedata import normalize
 
 from dasc_ros.errors import DataError
 from dasc_ros.evaluation.contenders import Contender, Recording
@@ -26,13 +27,14 @@ class Evaluation:
 
 def evaluate(contenders: Sequence[Contender], truth: Truth, progress: Progress = silent) -> Evaluation:
     all_scores = [_begin(contender, truth) for contender in contenders]
-    mistakes = Mistakes()
+    mistakes, spell = Mistakes(), _speller(set().union(*(each.classes for each in contenders)))
     for case in progress(truth.cases, "Evaluating", truth.count):
         answers = [contender.answer(case) for contender in contenders]
         if not all(answers):  # all are scored on the same frames
             continue
+        shapes = [replace(shape, label=spell(shape.label)) for shape in case.shapes]
         for scores, (result, milliseconds) in zip(all_scores, filter(None, answers), strict=True):
-            pairs = match(result.detections, case.shapes)
+            pairs = match(result.detections, shapes)
             scores.add(pairs, result, milliseconds)
             if scores is all_scores[0]:
                 mistakes.add(case, pairs, result, scores)
@@ -50,6 +52,16 @@ def confusion_matrix(confusion: Confusion) -> tuple[list[str | None], list[list[
     present = {name for pair in confusion for name in pair}
     names: list[str | None] = [*sorted(filter(None, present)), *(present & {None})]
     return names, [[confusion[true, given] for given in names] for true in names]
+
+
+def _speller(classes: set[str]) -> Callable[[str], str]:
+    """Labels that were typed elsewhere may differ from the models' names in case, spaces or accents' form."""
+
+    def folded(name: str) -> str:
+        return " ".join(normalize("NFKC", name).casefold().split())
+
+    spellings = {folded(name): name for name in sorted(classes)}
+    return lambda name: name if name in classes else spellings.get(folded(name), name)
 
 
 def _begin(contender: Contender, truth: Truth) -> Scores:

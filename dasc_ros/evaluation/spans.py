@@ -19,7 +19,7 @@ _HEADINGS = (
     rf"(end|stop|to){_UNIT}",
     r"(class|label|object)([ _]?name)?|name",
 )
-_TIME = re.compile(r"\+?(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,12}(?:\.\d*)?|\.\d+) ?s?")
+_TIME = re.compile(r"\+?(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,12}(?:\.\d*)?|\.\d+)(?:[eE]([+-]?\d\d?))? ?s?")
 
 _Row = tuple[int, list[str]]  # the line's number, and its cells
 
@@ -73,7 +73,7 @@ def _rows(path: Path, text: str, delimiter: str) -> list[_Row]:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise DataError(f"{path}, line {reader.line_num}: not CSV: {error}") from error
-    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]
+    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("# ")]
 
 
 def _columns(cells: list[str]) -> list[int] | None:
@@ -109,5 +109,9 @@ def _nanoseconds(cell: str, delimiter: str) -> int:
         )
     if not (found := _TIME.fullmatch(cell.replace(",", "."))):
         raise ValueError(f"{cell!r:.40} is not a time; write seconds, as in 75.5, or minutes:seconds")
-    hours, minutes, seconds = (Decimal(part or 0) for part in found.groups())
-    return int((3600 * hours + 60 * minutes + seconds) * NANOSECONDS)
+    hours, minutes, seconds, exponent = (Decimal(part or 0) for part in found.groups())
+    if exponent > 6 and len(found[3]) < 12:
+        raise ValueError(
+            f"{cell} is a stamp that a spreadsheet has rounded; count seconds from the first frame"
+        )
+    return int((3600 * hours + 60 * minutes + seconds * 10**exponent) * NANOSECONDS)

@@ -80,12 +80,17 @@ def drafting(path: str | Path) -> Iterator[Path]:
             shutil.rmtree(workshop, ignore_errors=True)
 
 
+def is_stream(path: Path) -> bool:
+    """A device or a pipe, which is written to and never replaced."""
+    return path.is_char_device() or path.is_fifo() or str(path) == "/dev/stdout"
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` atomically on success. Otherwise the old file stays."""
     path = Path(path)
     with accessing(path, "write"):
-        if path.exists() and not path.is_file():  # /dev/stdout or a pipe must not be replaced
+        if is_stream(path):
             with path.open("wb") as stream:
                 yield stream
             return

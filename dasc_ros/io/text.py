@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import yaml
 
@@ -56,13 +57,27 @@ def read_yaml(path: Path) -> Any:
 
 
 def read_xml(path: Path) -> ElementTree.Element:
-    text = read_text(path)
-    if "<!ENTITY" in text:
+    def refuse_entity(*_: object) -> None:
         raise DataError(f"{path} declares XML entities, which are not accepted")
+
+    parser, tree = expat.ParserCreate(), ElementTree.TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = tree.data, refuse_entity
     try:
-        return ElementTree.fromstring(text.lstrip())
-    except ElementTree.ParseError as error:
+        with accessing(path):
+            parser.Parse(path.read_bytes(), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:
         raise DataError(f"{path}: not XML: {error}") from error
+    return tree.close()
+
+
+def may_hold(path: Path, suffix: str, keyword: bytes) -> bool:
+    """Tells labels from notes of the same file type. An empty file may be a failed export, so it counts."""
+    if path.suffix.lower() != suffix:
+        return False
+    with accessing(path):
+        content = path.read_bytes().replace(b"\0", b"")
+    return keyword in content or not content.strip()
 
 
 def as_utf8(text: str) -> bytes:

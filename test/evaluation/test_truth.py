@@ -119,6 +119,7 @@ def test_spans_that_miss_the_bag_are_refused(tmp_path):
         SPANS.partition("\n")[2],
         SPANS.replace(",", ";").replace(".", ","),
         SPANS.replace(",", "\t"),
+        SPANS.replace("0.1", "# a remark\n1E-01"),
         "Kitchen run, 3 March\n,,,\nLabel, Note, Start (s), End (s)\n"
         '"green tea","a, b", 0:00.1, .3\n7,,00:00:00.3,0.40\n,,,',
     ],
@@ -136,6 +137,8 @@ def test_spans_as_people_and_spreadsheets_write_them(tmp_path, text):
     [
         (SPANS + "5,4,mug", "line 4: the span ends at 4, before"),
         (SPANS + "noon,4,mug", "line 4: 'noon' is not a time"),
+        (SPANS + "#REF!,4,mug", "line 4: '#REF!' is not a time"),
+        (SPANS + "1.70E+09,1.70E+09,mug", "line 4: .* has rounded"),
         (SPANS + "1,5,2,5,mug", "line 4: more than the 3 columns"),
         (SPANS + '1,"1,500",mug', "line 4: the comma in '1,500' could mark"),
         (SPANS + '1,2,"mug\n3,4,tea\n', "quotation mark"),

@@ -169,6 +169,7 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
         (coco(images=[COCO["images"][0] | {"width": 48, "height": 64}]), r"EXIF rotation"),
         (coco() | {"labels.json": json.dumps(COCO, indent=1)[:-9]}, r"labels.json, line \d+: not JSON"),
         (coco() | {"more.json": json.dumps(COCO)}, r"several COCO files"),
+        ({"a.png": None, "a.xml": VOC, "b.png": None, "b.xml": ""}, r"b.xml: not XML"),
         ({"a.png": None, "a.xml": VOC[:-5]}, r"a.xml: not XML.*line 4"),
         ({"a.png": None, "a.xml": VOC.replace("<xmin>8</xmin>", "")}, r"a.xml: each <object> needs"),
     ],

@@ -10,15 +10,14 @@ import numpy as np
 from dasc_ros.errors import DataError
 from dasc_ros.io.images import check_size
 from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, in_pixels
-from dasc_ros.io.text import read_json, read_text
+from dasc_ros.io.text import may_hold, read_json
 from dasc_ros.records import Array
 
 _SECTIONS = ("images", "categories", "annotations")
 
 
 def is_coco(path: Path) -> bool:
-    """Tells labels from other JSON that lies among images."""
-    return path.suffix.lower() == ".json" and '"annotations"' in read_text(path)
+    return may_hold(path, ".json", b'"annotations"')
 
 
 def read_coco(path: Path, find_image: Callable[[str], Path]) -> Labels:
@@ -30,9 +29,9 @@ def read_coco(path: Path, find_image: Callable[[str], Path]) -> Labels:
     shapes: dict[str, list[Shape]] = {}
 
     def add_category(entry: Any) -> None:
-        if not isinstance(entry["name"], str | int) or entry["name"] == "":
+        if not isinstance(entry["name"], str | int) or not str(entry["name"]).strip():
             raise ValueError("its name is not text")
-        names[_new_id(entry, names)] = str(entry["name"])
+        names[_new_id(entry, names)] = str(entry["name"]).strip()
 
     def add_image(entry: Any) -> None:
         size = declared_size(entry.get("width"), entry.get("height"))

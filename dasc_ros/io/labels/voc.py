@@ -6,14 +6,13 @@ from xml.etree.ElementTree import Element
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, in_pixels
-from dasc_ros.io.text import read_text, read_xml
+from dasc_ros.io.text import may_hold, read_xml
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def is_voc(path: Path) -> bool:
-    """Tells labels from other XML that lies among images."""
-    return path.suffix.lower() == ".xml" and "<annotation" in read_text(path)
+    return may_hold(path, ".xml", b"<annotation")
 
 
 def read_voc(files: Sequence[Path], find_image: Callable[[Path, str], Path]) -> Labels:

@@ -83,7 +83,7 @@ def _shapes(path: Path, names: dict[int, str]) -> tuple[Shape, ...]:
 def _shape(words: list[str], names: dict[int, str]) -> Shape:
     number, *values = coordinates(words)
     if number not in names:
-        raise ValueError(f"class {words[0]} is not in the class list, which runs to {max(names, default=0)}")
+        raise ValueError(f"class {words[0]} is not in the class list, which has {len(names)} names")
     if len(values) < 4 or len(values) % 2:
         raise ValueError(
             f"expected a class and 4 numbers, or a polygon's x y pairs, not {len(values)} numbers"
