@@ -18,6 +18,15 @@ NO_CLUSTER = -1
 _Item = TypeVar("_Item")
 
 
+def is_array(value: Array, dtype: type, *shape: int) -> bool:
+    """Whether `value` has exactly this type and shape, and only finite numbers."""
+    return (
+        value.dtype == dtype
+        and value.shape == shape
+        and (value.dtype.kind != "f" or bool(np.isfinite(value).all()))
+    )
+
+
 @dataclass(frozen=True)
 class Detection:
     """One object in one frame. `score` estimates the chance that label and box are right."""

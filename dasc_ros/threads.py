@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dasc_ros.errors import SettingsError
@@ -62,6 +63,12 @@ def split_rows(kernel: Callable[..., None], rows: int, *arguments: Any, least: i
         _this_thread.is_worker = was_worker
     for other in others:
         other.result()
+
+
+def share_rows(kernel: Callable[..., None], rows: int, *arguments: Any) -> None:
+    """Run `kernel(numbers, *arguments)`, with rows dealt out in turn: for rows sorted by their cost."""
+    parts = max(1, min(_free_threads(), rows))
+    split_rows(lambda part, _: kernel(np.arange(part, rows, parts), *arguments), parts, least=1)
 
 
 def map_in_order(work: Callable[[_Item], _Value], items: Iterable[_Item]) -> Iterator[_Value]:

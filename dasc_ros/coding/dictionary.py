@@ -28,3 +28,13 @@ class GlobalDictionary:
         """Eq. 12: the sum of each code's coefficients in each dictionary, as (N, dictionaries)."""
         by_owner = (codes.data, self.owners[codes.indices], codes.indptr)
         return sparse.csr_matrix(by_owner, (codes.shape[0], self.count)).toarray()
+
+
+def response_shares(responses: Array) -> Array:
+    """Each dictionary's part of each feature's positive responses."""
+    positive = np.maximum(responses, 0)
+    return positive / (positive.sum(axis=1, keepdims=True) + np.float32(1e-9))
+
+
+def unit_rows(rows: Array) -> Array:
+    return (rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)).astype(np.float32)

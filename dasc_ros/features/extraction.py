@@ -8,14 +8,15 @@ import numpy as np
 
 from dasc_ros.compiled import kernel
 from dasc_ros.features.descriptors import COLOUR_SIZE, SIFT_SIZE, describe, orient
-from dasc_ros.features.keypoints import find_keypoints
+from dasc_ros.features.keypoints import ANGLE, SIZE, find_keypoints
 from dasc_ros.features.pyramid import Pyramid, build_pyramid, rescaled, working_scale
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import FeatureSettings
 from dasc_ros.simd import load, repeat, store
 from dasc_ros.threads import split_rows
 
-_WHITENING_POWER = 0.25  # 0.5 would whiten fully, and raise the noise with it
+_WHITENING_POWER = 0.1  # 0.5 would whiten fully, and raise the noise with it
+_KEYPOINT_ERRORS = (0.04, 0.04, 0.12, 0.15)  # x, y and size in window sides; the angle in radians
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,10 @@ class Whitening:
     projection: Array  # (128, whitened size)
 
 
+def descriptor_width(settings: FeatureSettings, *, colour: bool = True) -> int:
+    return (settings.whitened_size or SIFT_SIZE) + COLOUR_SIZE * (colour and settings.colour_weight > 0)
+
+
 def pyramid_of(image: Array, settings: FeatureSettings) -> Pyramid:
     """The pyramid of a BGR or grey image at the working resolution."""
     image = rescaled(image, working_scale(image.shape, settings))
@@ -53,20 +58,33 @@ def measure(pyramid: Pyramid, settings: FeatureSettings, mask: Array | None = No
     """Find and describe the features, on `mask` if given: one of any size that spans the image."""
     if mask is not None:
         mask = cv2.resize(mask.astype(np.uint8), pyramid.size, interpolation=cv2.INTER_NEAREST)
-    keypoints = find_keypoints(pyramid, settings, mask)
+    return measure_at(pyramid, find_keypoints(pyramid, settings, mask), settings)
+
+
+def measure_at(pyramid: Pyramid, keypoints: Array, settings: FeatureSettings) -> Measurements:
+    """Describe upright `keypoints`, which are turned in place if the settings ask for it."""
     if settings.oriented:
         orient(pyramid, keypoints)
     return Measurements(keypoints, *describe(pyramid, keypoints, settings))
 
 
-def learn_whitening(sift: Array, settings: FeatureSettings) -> Whitening | None:
-    """Partial PCA whitening, or None if the settings ask for none."""
-    if not settings.whitened_size:
-        return None
-    variances, directions = np.linalg.eigh(np.cov(sift.T, bias=True))
-    kept = slice(-1, -1 - settings.whitened_size, -1)
-    projection = directions[:, kept] / np.maximum(variances[kept], 1e-6) ** _WHITENING_POWER
-    return Whitening(sift.mean(0, dtype=np.float32), np.ascontiguousarray(projection, np.float32))
+def sift_noise(pyramid: Pyramid, measured: Measurements, settings: FeatureSettings) -> Array:
+    """The mean d d^T of the changes d in SIFT when keypoints are a little off, as between two views."""
+    keypoints = measured.keypoints.copy()
+    errors = np.random.default_rng(0).normal(0, _KEYPOINT_ERRORS, keypoints.shape)
+    keypoints[:, :ANGLE] += errors[:, :ANGLE] * keypoints[:, SIZE, None]
+    keypoints[:, ANGLE] += errors[:, ANGLE]
+    changes = describe(pyramid, keypoints, settings)[0] - measured.sift
+    return changes.T @ changes / max(len(changes), 1)
+
+
+def learn_whitening(sift: Array, noise: Array, size: int) -> Whitening:
+    """Even out the `sift_noise`, then keep the `size` directions in which features differ most."""
+    variances, directions = np.linalg.eigh(noise.astype(np.float64))
+    evening = directions / np.sqrt(variances + 0.05 * variances.mean() + 1e-9)
+    variances, directions = np.linalg.eigh(evening.T @ np.cov(sift.T, bias=True) @ evening)
+    projection = (directions / np.maximum(variances, 1e-3) ** _WHITENING_POWER)[:, ::-1][:, :size]
+    return Whitening(sift.mean(0, dtype=np.float32), np.ascontiguousarray(evening @ projection, np.float32))
 
 
 def embed(measured: Measurements, whitening: Whitening | None, settings: FeatureSettings) -> Array:
@@ -94,6 +112,21 @@ def _to_unit_length(values: Array) -> None:
 
 
 @kernel
+def _embed_colours(colours: Array, weight: float, out: Array) -> None:
+    first_mean = second_mean = 0.0
+    for at in range(0, COLOUR_SIZE, 2):
+        # Compressed, so that a pale colour counts and a vivid one does not drown the shape.
+        gain = weight / np.sqrt(np.sqrt(colours[at] ** 2 + colours[at + 1] ** 2) + 0.05)
+        out[at], out[at + 1] = colours[at] * gain, colours[at + 1] * gain
+        first_mean, second_mean = (
+            first_mean + out[at] * 2 / COLOUR_SIZE,
+            second_mean + out[at + 1] * 2 / COLOUR_SIZE,
+        )
+    for at in range(0, COLOUR_SIZE, 2):  # the light's colour shifts the mean, but leaves contrasts
+        out[at], out[at + 1] = out[at] - first_mean / 2, out[at + 1] - second_mean / 2
+
+
+@kernel
 def _embed(
     start: int,
     stop: int,
@@ -112,7 +145,6 @@ def _embed(
                 sums = sums + load(projection, (at, first), 16) * (sift[row, at] - mean[at])
             store(out, (row, first), sums)
         _to_unit_length(out[row, :size])
-        for at in range(out.shape[1] - size):
-            # Compressed, so that a pale colour counts and a vivid one does not drown the shape.
-            out[row, size + at] = weight * 0.5 * colours[row, at] / np.sqrt(abs(colours[row, at]) + 0.05)
+        if out.shape[1] > size:
+            _embed_colours(colours[row], weight, out[row, size:])
         _to_unit_length(out[row])

@@ -92,11 +92,18 @@ def _opponent_colours(image: Array, out: Array) -> bool:
 
 
 @kernel
+def _clamped(value: float, low: float, high: float) -> float:
+    """NaN becomes `low`, so that no degenerate pose can read outside the image."""
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@kernel
 def sample(planes: Array, levels: Array, plane: int, frame: tuple, side: int, out: Array) -> None:
     """Fill `out[:side, :side]` from the level that suits the samples' spacing. `frame` is the patch's
     centre, the step along a row and the step down a column: (x, y, xx, xy, yx, yy)."""
     x, y, along_x, along_y, down_x, down_y = frame
-    squared_spacing = max(abs(along_x * down_y - along_y * down_x), 1.0)
+    squared_spacing = _clamped(abs(along_x * down_y - along_y * down_x), 1.0, 1e12)
     level = max(int(np.log2(squared_spacing) + 0.01), 0 if plane == GREY else _FIRST_COLOUR_LEVEL)
     top, height, width = levels[min(level, len(levels) - 1)]
     to_x, to_y, middle = width / levels[0, 2], height / levels[0, 1], (side - 1) / 2
@@ -107,8 +114,8 @@ def sample(planes: Array, levels: Array, plane: int, frame: tuple, side: int, ou
         first_x = np.float32((x + (row - middle) * down_x - middle * along_x) * to_x - 0.5)
         first_y = np.float32((y + (row - middle) * down_y - middle * along_y) * to_y - 0.5)
         for column in range(side):
-            u = min(max(first_x + np.float32(column) * step_x, zero), last_x)
-            v = min(max(first_y + np.float32(column) * step_y, zero), last_y)
+            u = _clamped(first_x + np.float32(column) * step_x, zero, last_x)
+            v = _clamped(first_y + np.float32(column) * step_y, zero, last_y)
             left, upper = np.int32(u), np.int32(v)
             right_share, lower_share = u - np.float32(left), v - np.float32(upper)
             at = np.uint32(upper) * stride + np.uint32(left)

@@ -20,8 +20,8 @@ class FeatureSettings(Checked):
     patch_size: float = setting(22.0, "Side of a descriptor's window, in its level's pixels", within=(8, 128))
     oriented: bool = setting(True, "Turn each window with its feature; otherwise it is upright")
     root_sift: bool = setting(True, "Take the square root of the SIFT histograms")
-    colour_weight: float = setting(1.0, "Weight of colour beside SIFT; 0 leaves it out", within=(0, 10))
-    whitened_size: int = setting(64, "SIFT is whitened to this length; 0 leaves it as it is", within=(0, 128))
+    colour_weight: float = setting(0.8, "Weight of colour beside SIFT; 0 leaves it out", within=(0, 10))
+    whitened_size: int = setting(48, "SIFT is whitened to this length; 0 leaves it as it is", within=(0, 128))
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,122 @@
+"""Chooses the taught views that explain a mode's votes, and fits a pose to each.
+
+A pose is a 2 x 3 map from a view's own units to the pyramid's level 0. On the complex plane it is
+q -> turn * q + shear * conj(q) + centre, in which form least squares has a short solution.
+"""
+
+import numpy as np
+
+from dasc_ros.compiled import kernel
+from dasc_ros.detection.voting import CENTRE_X, CENTRE_Y, TURN_X, TURN_Y, VIEW, VIEW_X, VIEW_Y, WEIGHT, WINDOW
+from dasc_ros.records import Array
+
+_WINDOW_TRUST = 0.3  # a vote's turn and size count like points this many window sides from its feature
+_INLIER_DISTANCE = 0.17  # in object sizes
+_INLIER_TURN = 0.64  # relative to the pose's
+_STIFFNESS = 0.02  # against shear that only a few votes ask for
+_MOST_SHEAR = 0.6
+
+
+@kernel
+def best_views(votes: Array, start: int, near: Array, sums: Array, views: Array, turns: Array) -> None:
+    """Fill in the views whose votes agree most on a turn, and the sums of those turns (0 for none).
+
+    `near` weighs the votes from `start` on. `sums` holds a complex 0 for each view, and is left so.
+    """
+    turns[:] = 0
+    for at in np.flatnonzero(near) + start:
+        turn = complex(votes[TURN_X, at], votes[TURN_Y, at])
+        sums[int(votes[VIEW, at])] += near[at - start] * turn / np.sqrt(_squared(turn))
+    for at in np.flatnonzero(near) + start:
+        view, weakest = int(votes[VIEW, at]), 0
+        for other in range(len(turns)):
+            weakest = other if _squared(turns[other]) < _squared(turns[weakest]) else weakest
+        if _squared(sums[view]) > _squared(turns[weakest]):
+            views[weakest], turns[weakest] = view, sums[view]
+        sums[view] = 0
+
+
+@kernel
+def _squared(value: complex) -> float:
+    return value.real**2 + value.imag**2
+
+
+@kernel
+def fit_pose(votes: Array, own: Array, turn: complex, centre: complex, pose: Array) -> float:
+    """Reweighted least squares on the votes `own`, from a first guess. Returns the inliers' weight."""
+    shear, support = 0j, 0.0
+    for slack in (3.0, 2.0, 1.3, 1.0):
+        sum_q = sum_p = sum_qq = sum_pq = sum_p_conj_q = 0j
+        support = sum_norm = 0.0
+        for at in own:
+            q, own_turn = (
+                complex(votes[VIEW_X, at], votes[VIEW_Y, at]),
+                complex(votes[TURN_X, at], votes[TURN_Y, at]),
+            )
+            p = complex(votes[CENTRE_X, at], votes[CENTRE_Y, at]) + own_turn * q
+            error = _squared(turn * q + shear * q.conjugate() + centre - p) / (slack * _INLIER_DISTANCE) ** 2
+            error += _squared(own_turn - turn) / (slack * _INLIER_TURN**2)
+            weight = votes[WEIGHT, at] * max(1 - error / _squared(turn), 0.0) ** 2
+            window = (_WINDOW_TRUST * votes[WINDOW, at]) ** 2
+            support, sum_q, sum_p = support + weight, sum_q + weight * q, sum_p + weight * p
+            sum_qq, sum_pq = sum_qq + weight * q * q, sum_pq + weight * p * q
+            sum_norm += weight * (_squared(q) + window)
+            sum_p_conj_q += weight * (p * q.conjugate() + window * own_turn)
+        if not support > 1e-6:
+            break
+        mean_q = sum_q * (1 / support)
+        spread, skew = sum_norm - support * _squared(mean_q), sum_qq - sum_q * mean_q
+        along, mirrored, stiff = (
+            sum_p_conj_q - sum_p * mean_q.conjugate(),
+            sum_pq - sum_p * mean_q,
+            spread + _STIFFNESS,
+        )
+        new_turn = (along * stiff - mirrored * skew.conjugate()) * (1 / (spread * stiff - _squared(skew)))
+        new_shear = (mirrored - new_turn * skew) * (1 / stiff)
+        if not _squared(new_shear) < _MOST_SHEAR**2 * _squared(new_turn):
+            break
+        turn, shear = new_turn, new_shear
+        centre = sum_p * (1 / support) - turn * mean_q - shear * mean_q.conjugate()
+    set_pose(pose, turn, shear, centre)
+    return support
+
+
+@kernel
+def set_pose(pose: Array, turn: complex, shear: complex, centre: complex) -> None:
+    pose[0, 0], pose[0, 1], pose[0, 2] = turn.real + shear.real, shear.imag - turn.imag, centre.real
+    pose[1, 0], pose[1, 1], pose[1, 2] = turn.imag + shear.imag, turn.real - shear.real, centre.imag
+
+
+@kernel
+def shear_of(pose: Array) -> float:
+    """0 for a pose that keeps angles, and 1 for one that flattens the view to a line."""
+    shear = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1])
+    return np.sqrt(_squared(shear) / _squared(complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1])))
+
+
+@kernel
+def compose(outer: Array, inner: Array, out: Array) -> None:
+    """`out` becomes the map that applies `inner` and then `outer`. It may be `outer`."""
+    for row in range(2):
+        a, b, shift = outer[row, 0], outer[row, 1], outer[row, 2]
+        for column in range(3):
+            out[row, column] = a * inner[0, column] + b * inner[1, column] + shift * (column == 2)
+
+
+@kernel
+def invert(pose: Array, out: Array) -> None:
+    a, b, x, c, d, y = pose[0, 0], pose[0, 1], pose[0, 2], pose[1, 0], pose[1, 1], pose[1, 2]
+    scale = 1 / (a * d - b * c)
+    out[0, 0], out[0, 1], out[0, 2] = d * scale, -b * scale, (b * y - d * x) * scale
+    out[1, 0], out[1, 1], out[1, 2] = -c * scale, a * scale, (c * x - a * y) * scale
+
+
+@kernel
+def box_of(outline: Array, pose: Array) -> tuple[float, float, float, float]:
+    left = top = np.inf
+    right = bottom = -np.inf
+    for at in range(len(outline)):
+        x = pose[0, 0] * outline[at, 0] + pose[0, 1] * outline[at, 1] + pose[0, 2]
+        y = pose[1, 0] * outline[at, 0] + pose[1, 1] * outline[at, 1] + pose[1, 2]
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return left, top, right, bottom

@@ -1,0 +1,118 @@
+"""Small pictures of whole taught views, and how well the image agrees with one.
+
+A placement is a 2 x 3 map from a template's samples, counted from its centre, to the pyramid's level 0.
+"""
+
+import numpy as np
+
+from dasc_ros.compiled import kernel
+from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, sample
+from dasc_ros.records import Array
+
+SIDE = 32
+INNER = SIDE * (SIDE - 2) - 2  # samples of a flattened plane that have four neighbours
+COVERAGE = 3  # a template's planes are the pyramid's three, and then how far the object covers each sample
+
+_TO_BYTES = np.array([1, 63, 63, 127 / 255])
+_FROM_BYTES = np.array([1, 1 / 63, 1 / 63, 1 / 127], np.float32)
+
+
+def packed(template: Array) -> Array:
+    """Four planes as int8. The coverage comes in as 0 to 255; grey's mean is of no use and is shifted."""
+    centred = template - np.array([127.5, 0, 0, 0])[:, None, None]
+    return np.rint(centred * _TO_BYTES[:, None, None]).clip(-127, 127).astype(np.int8)
+
+
+@kernel
+def unpack(template: Array, out: Array) -> None:
+    """Into (4, SIDE * SIDE) float32, with a coverage from 0 to 1."""
+    values = template.reshape(4, -1)
+    for plane in range(4):
+        for at in range(SIDE * SIDE):
+            out[plane, at] = values[plane, at] * _FROM_BYTES[plane]
+
+
+@kernel
+def sample_template(planes: Array, levels: Array, count: int, placement: Array, out: Array) -> None:
+    """Sample the pyramid's first `count` planes into (planes, SIDE, SIDE)."""
+    frame = (
+        placement[0, 2],
+        placement[1, 2],
+        placement[0, 0],
+        placement[1, 0],
+        placement[0, 1],
+        placement[1, 1],
+    )
+    for plane in range(count):
+        sample(planes, levels, plane, frame, SIDE, out[plane])
+
+
+@kernel
+def moments(taught: Array, seen: Array, plane: int) -> tuple[float, float, float, float, float]:
+    """Both means, both variances and the covariance of one plane, on the object."""
+    mass, a, b, aa, bb, ab = (
+        np.float32(1e-6),
+        np.float32(0),
+        np.float32(0),
+        np.float32(0),
+        np.float32(0),
+        np.float32(0),
+    )
+    for at in range(SIDE * SIDE):
+        weight, x, y = taught[COVERAGE, at], taught[plane, at], seen[plane, at]
+        mass, a, b = mass + weight, a + weight * x, b + weight * y
+        aa, bb, ab = aa + weight * x * x, bb + weight * y * y, ab + weight * x * y
+    a, b = a / mass, b / mass
+    return a, b, abs(aa / mass - a * a), abs(bb / mass - b * b), ab / mass - a * b
+
+
+@kernel
+def gradient(template: Array, plane: int, at: int) -> tuple[float, float]:
+    """At the sample `at + SIDE + 1`, so that no index is negative."""
+    across = template[plane, at + SIDE + 2] - template[plane, at + SIDE]
+    return across, template[plane, at + 2 * SIDE + 1] - template[plane, at + 1]
+
+
+@kernel
+def compare_shapes(taught: Array, seen: Array) -> tuple[float, float, float]:
+    """How well the gradients' directions agree, and how well the image's edges follow the outline,
+    both from -1 to 1; and the log of the ratio of the contrasts."""
+    _, _, taught_variance, seen_variance, _ = moments(taught, seen, GREY)
+    taught_noise, seen_noise = np.float32(0.1 * taught_variance + 1), np.float32(0.1 * seen_variance + 1)
+    agreement = energy = edge = outline = np.float32(0)
+    for at in range(INNER):
+        (tx, ty), (sx, sy) = gradient(taught, GREY, at), gradient(seen, GREY, at)
+        (nx, ny), weight = gradient(taught, COVERAGE, at), taught[COVERAGE, at + SIDE + 1]
+        taught_norm, seen_norm = tx * tx + ty * ty + taught_noise, sx * sx + sy * sy + seen_noise
+        agreement += weight * (tx * sx + ty * sy) / np.sqrt(taught_norm * seen_norm)
+        energy += weight * ((tx * tx + ty * ty) / taught_norm + (sx * sx + sy * sy) / seen_norm)
+        across, along = nx * sx + ny * sy, nx * sy - ny * sx
+        edge, outline = edge + (across * across - along * along) / seen_norm, outline + nx * nx + ny * ny
+    return (
+        2 * agreement / (energy + 1e-3),
+        edge / (outline + 1e-3),
+        np.log((seen_variance + 9) / (taught_variance + 9)),
+    )
+
+
+@kernel
+def compare_colours(taught: Array, seen: Array) -> tuple[float, float, float]:
+    """The correlation of the colour patterns, the distance of the mean colours, and that of the spreads."""
+    shift = vividness = taught_spread = seen_spread = shared = 0.0
+    for plane in range(RED_GREEN, YELLOW_BLUE + 1):
+        a, b, aa, bb, ab = moments(taught, seen, plane)
+        shift, vividness = shift + (a - b) ** 2, vividness + a * a + b * b + aa + bb
+        taught_spread, seen_spread, shared = taught_spread + aa, seen_spread + bb, shared + ab
+    return (
+        shared / np.sqrt((taught_spread + 1e-3) * (seen_spread + 1e-3)),
+        np.sqrt(shift / (vividness + 0.02)),
+        abs(np.log((taught_spread + 2e-3) / (seen_spread + 2e-3))),
+    )
+
+
+@kernel
+def coverage_at(template: Array, inverse_placement: Array, x: float, y: float) -> float:
+    """How far a packed template's object covers a point of the image, from 0 to 1."""
+    column = inverse_placement[0, 0] * x + inverse_placement[0, 1] * y + inverse_placement[0, 2] + SIDE / 2
+    row = inverse_placement[1, 0] * x + inverse_placement[1, 1] * y + inverse_placement[1, 2] + SIDE / 2
+    return template[COVERAGE, int(row), int(column)] / 127 if 0 <= column < SIDE and 0 <= row < SIDE else 0.0
