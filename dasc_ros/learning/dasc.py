@@ -6,6 +6,7 @@ Atoms and features are rows here, so every matrix is the transpose of the paper'
 import numpy as np
 from scipy import linalg
 
+from dasc_ros.coding.dictionary import unit_rows
 from dasc_ros.coding.lasso import encode
 from dasc_ros.coding.search import AtomIndex
 from dasc_ros.records import Array
@@ -20,12 +21,19 @@ def second_moment(features: Array) -> Array:
 
 
 def learn_dictionary(
-    features: Array, negatives: Array | None, settings: DictionarySettings, random: np.random.Generator
+    features: Array,
+    negatives: Array | None,
+    settings: DictionarySettings,
+    random: np.random.Generator,
+    start: Array | None = None,
 ) -> Array:
-    """Unit atoms for `features`, given the `second_moment` of the other classes' features, if any."""
+    """Unit atoms for `features`, given the `second_moment` of the other classes' features, if any.
+
+    They start as random features, or as the atoms `start`.
+    """
     features = features[features.any(axis=1)]
     features = features[random.permutation(len(features))[: settings.class_features]]
-    atoms = unit_rows(features[: settings.atoms])
+    atoms = unit_rows(features[: settings.atoms]) if start is None else start
     scatter = None if negatives is None else negatives * settings.negative_weight * len(features)
     for _ in range(settings.iterations if len(atoms) else 0):
         atoms = improve_dictionary(atoms, features, scatter, settings)
@@ -54,7 +62,3 @@ def improve_dictionary(
         errors = np.square(features - codes @ atoms).sum(axis=1)
         updated[unused] = features[np.argsort(-errors)[: len(unused)]]
     return unit_rows(updated)
-
-
-def unit_rows(rows: Array) -> Array:
-    return (rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)).astype(np.float32)

@@ -1,0 +1,58 @@
+"""The dictionary of everything that was not taught: the photos' surroundings, and generated clutter."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dasc_ros.detection.catalogue import quantised, restored
+from dasc_ros.features.extraction import Whitening, embed, measure, pyramid_of
+from dasc_ros.learning.clutter import dead_leaves
+from dasc_ros.learning.dasc import learn_dictionary
+from dasc_ros.records import Array
+from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.threads import map_in_order
+
+_FEATURES_AN_ATOM = 28
+_PART = 512  # atoms learned together: Eq. 10 costs their number cubed
+
+
+def background_size(settings: PipelineSettings) -> int:
+    """The number of background features that a model keeps."""
+    return _FEATURES_AN_ATOM * settings.background_atoms
+
+
+def with_clutter(surroundings: Array, whitening: Whitening | None, settings: PipelineSettings) -> Array:
+    """Quantised descriptors in random order, filled up from generated clutter."""
+
+    def generate(number: int) -> Array:
+        pyramid = pyramid_of(dead_leaves(np.random.default_rng([settings.seed, number])), settings)
+        return quantised(embed(measure(pyramid, settings), whitening, settings))
+
+    size, random = background_size(settings), np.random.default_rng(settings.seed)
+    images = min(max(size - len(surroundings), size // 8) // settings.max_features + 1, 64)
+    descriptors = np.concatenate([surroundings, *map_in_order(generate, range(images))])
+    return descriptors[random.permutation(len(descriptors))[:size]]
+
+
+def with_surroundings(known: Array, surroundings: Array, settings: PipelineSettings) -> Array:
+    """New surroundings take the place of a random part of the known features: a quarter at most."""
+    random, size = np.random.default_rng(settings.seed), background_size(settings)
+    surroundings = surroundings[random.permutation(len(surroundings))[: size // 4]]
+    return np.concatenate([known[random.permutation(len(known))[: size - len(surroundings)]], surroundings])
+
+
+def learn_background_atoms(descriptors: Array, settings: PipelineSettings) -> Array:
+    """`descriptors` come `with_clutter`."""
+    sizes: Sequence[Array] = np.array_split(
+        np.arange(settings.background_atoms), -(-settings.background_atoms // _PART)
+    )
+
+    def learn_part(part: int) -> Array:
+        features, random = (
+            restored(descriptors[part :: len(sizes)]),
+            np.random.default_rng([settings.seed, part]),
+        )
+        return learn_dictionary(features, None, replace(settings, atoms=len(sizes[part])), random)
+
+    return np.concatenate(list(map_in_order(learn_part, range(len(sizes)))))

@@ -1,0 +1,103 @@
+"""Goes through the training photos once, and keeps only what learning needs of each."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from dasc_ros.detection.catalogue import restored
+from dasc_ros.errors import DataError
+from dasc_ros.features.extraction import Whitening, embed, measure, pyramid_of
+from dasc_ros.learning.background import background_size
+from dasc_ros.learning.clutter import dead_leaves
+from dasc_ros.learning.study import StudiedPhoto, View, study_photo
+from dasc_ros.records import Array, Dataset, Progress, Sample
+from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.threads import map_in_order
+
+_SCENES = 6  # generated images to put behind the views' copies
+_MOST_SURROUNDINGS = 1000  # features of one photo
+
+LazyFeatures = Callable[[], tuple[Array, Array]]
+
+
+def study_photos(
+    dataset: Dataset, whitening: Whitening | None, settings: PipelineSettings, progress: Progress
+) -> list[StudiedPhoto]:
+    random = np.random.default_rng([settings.seed, 0, 1])
+    scenes = [dead_leaves(random) for _ in range(_SCENES)]
+    surroundings = min(background_size(settings) * 5 // 4 // len(dataset.samples) + 1, _MOST_SURROUNDINGS)
+
+    def study(at: int) -> StudiedPhoto:
+        photo, random = dataset.samples[at].load(), np.random.default_rng([settings.seed, at, 2])
+        return study_photo(photo, scenes, surroundings, whitening, settings, random)
+
+    count = len(dataset.samples)
+    return list(progress(map_in_order(study, range(count)), "Studying photos", count))
+
+
+def views_by_class(photos: Sequence[StudiedPhoto]) -> dict[str, list[View]]:
+    views: dict[str, list[View]] = {}
+    for photo in photos:
+        for name, view in photo.views:
+            views.setdefault(name, []).append(view)
+    return views
+
+
+def view_features(views: Sequence[View], settings: PipelineSettings) -> Array:
+    """The features that the views' dictionary learns from."""
+    return restored(
+        _some(np.concatenate([view.descriptors for view in views]), settings.class_features, settings.seed)
+    )
+
+
+def whole_images(
+    dataset: Dataset, whitening: Whitening | None, settings: PipelineSettings
+) -> tuple[list[LazyFeatures], Array]:
+    """For each labelled object, a call that gives its features' positions, as fractions, and their
+    descriptors; and its class's index. A labelled box is cropped, and counts as a whole image."""
+
+    def features(sample: Sample, at: int) -> tuple[Array, Array]:
+        photo = sample.load()
+        image, instance = photo.image, photo.objects[at]
+        if instance.box and (instance.mask is None or len(photo.objects) > 1):
+            left, top, right, bottom = np.rint(instance.box).clip(0).astype(int)
+            image = crop if (crop := image[top:bottom, left:right]).size else image
+        pyramid = pyramid_of(np.ascontiguousarray(image), settings)
+        measured = measure(pyramid, settings)
+        return measured.keypoints[:, :2] / pyramid.size, embed(measured, whitening, settings)
+
+    images: list[LazyFeatures] = [
+        partial(features, sample, at) for sample in dataset.samples for at in range(len(sample.labels))
+    ]
+    numbers = {name: at for at, name in enumerate(dataset.classes)}
+    return images, np.array([numbers[label] for sample in dataset.samples for label in sample.labels])
+
+
+def image_features(
+    images: Sequence[LazyFeatures], labels: Array, settings: PipelineSettings, progress: Progress
+) -> list[Array]:
+    """The features that each class's dictionary learns from, in their images' order."""
+    counts = Counter(labels.tolist())
+
+    def some_of(at: int) -> Array:
+        descriptors = images[at]()[1]
+        most = 2 * settings.class_features // counts[labels[at]] + 1  # some images have fewer than their part
+        return _some(descriptors[descriptors.any(axis=1)], most, [settings.seed, at])
+
+    parts = list(progress(map_in_order(some_of, range(len(images))), "Describing photos", len(images)))
+    pools = (
+        np.concatenate([parts[at] for at in np.flatnonzero(labels == label)]) for label in sorted(counts)
+    )
+    return [_some(pool, settings.class_features, settings.seed) for pool in pools]
+
+
+def require_features(classes: Sequence[str], has_features: Sequence[bool]) -> None:
+    for name, has in zip(classes, has_features, strict=True):
+        if not has:
+            raise DataError(f"class {name!r} has no features to learn from: its views are blank or too small")
+
+
+def _some(rows: Array, most: int, seed: int | list[int]) -> Array:
+    return rows[np.sort(np.random.default_rng(seed).permutation(len(rows))[:most])]
