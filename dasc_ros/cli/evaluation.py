@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import dasc_ros
-from dasc_ros.cli.outputs import check_outputs
-from dasc_ros.cli.terminal import complain, print_table, progress, say
+from dasc_ros.cli.outputs import FOLDER, TEXT, check_outputs
+from dasc_ros.cli.terminal import complain, counted, print_table, progress, say
 from dasc_ros.errors import DataError
 from dasc_ros.evaluation.contenders import Contender, Recording, open_contender
 from dasc_ros.evaluation.evaluate import Evaluation, confusion_matrix
@@ -30,9 +30,8 @@ def evaluate(options: Namespace) -> int:
     gates = [parse_gate(text, is_floor=True) for text in options.fail_under]
     gates += [parse_gate(text, is_floor=False) for text in options.fail_over]
     paths = [path for path in (options.model, options.against) if path]
-    check_outputs(
-        [*paths, options.input, options.labels and Path(options.labels)], [options.json, options.report]
-    )
+    inputs = [*paths, options.input, options.labels and Path(options.labels)]
+    check_outputs(inputs, (options.json, TEXT), (options.report, TEXT))
     with ExitStack() as stack:
         contenders = [
             stack.enter_context(open_contender(path, options.min_score, options.node)) for path in paths
@@ -50,11 +49,11 @@ def evaluate(options: Namespace) -> int:
 
 
 def export(options: Namespace) -> None:
-    check_outputs([options.input, options.model], folders=[options.output])
+    check_outputs([options.input, options.model], (options.output, FOLDER))
     recognizer = dasc_ros.Recognizer.load(options.model) if options.model else None
     with open_frames(options.input, options.topic) as frames:
         count = export_frames(frames, options.output, recognizer, options.every, progress)
-        say(f"Wrote {options.output}: {count} frames{' with draft labels' if recognizer else ''}")
+        say(f"Wrote {options.output}: {counted(count, 'frame')}{' with draft labels' if recognizer else ''}")
         frames.damage.check()
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import dasc_ros
 from dasc_ros.cli.configuration import as_yaml, chosen_settings
-from dasc_ros.cli.outputs import check_outputs
-from dasc_ros.cli.terminal import print_table, progress, say
+from dasc_ros.cli.outputs import MODEL, check_outputs
+from dasc_ros.cli.terminal import counted, print_table, progress, say
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.model import Model
 from dasc_ros.settings import PRESETS, Settings
@@ -16,7 +16,7 @@ from dasc_ros.settings import PRESETS, Settings
 
 def train(options: Namespace) -> None:
     settings = chosen_settings(options)
-    check_outputs([options.data, options.config], [options.output])
+    check_outputs([options.data, options.config], (options.output, MODEL))
     dataset = read_dataset(options.data, progress, options.topic)
     _save(dasc_ros.train(dataset, settings, progress), options.output, dataset.classes)
 
@@ -25,7 +25,7 @@ def add(options: Namespace) -> None:
     from dasc_ros.editing import add_classes
 
     model, output = Model.load(options.model), options.output or options.model
-    check_outputs([options.data], [output])
+    check_outputs([options.data], (output, MODEL))
     dataset = read_dataset(options.data, progress, options.topic)
     _save(add_classes(model, dataset, progress), output, dataset.classes)
 
@@ -34,7 +34,7 @@ def remove(options: Namespace) -> None:
     from dasc_ros.editing import remove_class
 
     model, output = Model.load(options.model), options.output or options.model
-    check_outputs([], [output])
+    check_outputs([], (output, MODEL))
     _save(remove_class(model, options.name), output, ())
 
 
@@ -72,7 +72,7 @@ def _save(model: Model, path: Path, taught: Collection[str]) -> None:
 
 
 def _describe(model: Model, path: Path) -> str:
-    classes = "1 class" if len(model.classes) == 1 else f"{len(model.classes)} classes"
+    classes = counted(len(model.classes), "class")
     return f"{classes}, revision {model.revision}, {path.stat().st_size / 1e6:.1f} MB"
 
 

@@ -8,40 +8,46 @@ from pathlib import Path
 from dasc_ros.errors import DataError
 from dasc_ros.io.files import accessing, is_stream
 from dasc_ros.io.images import is_image
-from dasc_ros.io.kinds import bag_files
+from dasc_ros.io.kinds import bag_files, is_video
+
+MODEL, TEXT, IMAGE, VIDEO, FOLDER = "a model", "text", "an image", "a video", "a folder"
 
 _RESULTS = (".dasc", ".jsonl", ".html")  # no reader takes these from a folder
 
 
-def check_outputs(
-    inputs: Iterable[Path | None], files: Iterable[Path | None] = (), folders: Iterable[Path | None] = ()
-) -> None:
-    """An earlier result may be replaced; an input, or what looks like one, may not."""
+def check_outputs(inputs: Iterable[Path | None], *outputs: tuple[Path | None, str]) -> None:
+    """Each output is a path and its kind. An earlier result of that kind may be replaced, but no input."""
     sources = [_real(path) for path in inputs if path]
     sources += [path.with_name("labels") for path in sources if path.name == "images"]
-    files, folders = [path for path in files if path], [path for path in folders if path]
     taken = set()
-    for path in (path for path in [*files, *folders] if path):
+    for path, kind in ((path, kind) for path, kind in outputs if path):
         if _real(path) in taken:
             raise DataError(f"{path} is named for two outputs")
         taken.add(_real(path))
         with accessing(path, "write"):
-            (_check_folder if path in folders else _check_file)(path, sources)
+            if kind == FOLDER:
+                _check_folder(path, sources)
+            elif not is_stream(path):
+                _check_file(path, kind, sources)
 
 
-def _check_file(path: Path, sources: list[Path]) -> None:
+def kind_of(path: Path) -> str | None:
+    """What the name promises, if anything."""
     if path.is_dir():
-        raise DataError(f"cannot write {path}: it is a folder")
-    if is_stream(path):
-        return
-    if is_image(path) or bag_files(path) or path.suffix.lower() in (".yaml", ".yml"):
-        raise DataError(
-            f"will not write {path}: a {path.suffix} file is an input, and this output is not one"
-        )
-    if path.exists():
-        is_input = any(source.exists() and path.samefile(source) for source in sources)
-        if is_input or (_within(path, sources) and path.suffix not in _RESULTS):
-            raise DataError(f"will not overwrite {path}: it is an input, or lies among them")
+        return FOLDER
+    if is_image(path) or is_video(path):
+        return IMAGE if is_image(path) else VIDEO
+    by_suffix = {".dasc": MODEL, ".yaml": "settings or class names", ".csv": "time spans"}
+    return "a bag" if bag_files(path) else by_suffix.get(path.suffix.lower())
+
+
+def _check_file(path: Path, kind: str, sources: list[Path]) -> None:
+    if kind_of(path) not in (kind, None):
+        raise DataError(f"will not write {kind} to {path}, which names {kind_of(path)}")
+    is_same = path.exists() and any(source.exists() and path.samefile(source) for source in sources)
+    is_foreign = path.exists() and path.suffix not in _RESULTS
+    if is_same or (is_foreign and _within(path, sources)):
+        raise DataError(f"will not write {path}: it is an input, or lies among them")
     _try_writing(_real(path).parent, path.name)
 
 

@@ -2,51 +2,70 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 
-from dasc_ros.cli.outputs import check_outputs
-from dasc_ros.cli.terminal import progress, say
+from dasc_ros.cli.outputs import FOLDER, IMAGE, TEXT, VIDEO, check_outputs, kind_of
+from dasc_ros.cli.terminal import counted, progress, say
 from dasc_ros.detection.tracking import Tracker
+from dasc_ros.errors import DataError
 from dasc_ros.io import sinks
 from dasc_ros.io.files import is_stream
 from dasc_ros.io.frames import Frame, Frames, open_frames
+from dasc_ros.io.images import is_image
 from dasc_ros.io.kinds import is_video
 from dasc_ros.io.messages import NANOSECONDS, NO_RESULT
 from dasc_ros.io.videos import USUAL_RATE
+from dasc_ros.model import Model
 from dasc_ros.recognizer import Recognizer
 from dasc_ros.records import Array, Result
 from dasc_ros.threads import map_in_order
 
 
 def recognize(options: Namespace) -> None:
-    video, pictures = (
-        (options.draw, None) if options.draw and is_video(options.draw) else (None, options.draw)
+    drawing = options.draw and kind_of(options.draw)
+    outputs = (
+        (options.output, TEXT),
+        (options.draw, drawing if drawing in (IMAGE, VIDEO) else FOLDER),
+        (options.bag, FOLDER),
     )
-    check_outputs([options.model, options.input], [options.output, video], [pictures, options.bag])
+    check_outputs([options.model, options.input], *outputs)
     recognizer = Recognizer.load(options.model)
     min_score = recognizer.model.settings.min_score if options.min_score is None else options.min_score
     count = detections = 0
     with open_frames(options.input, options.topic) as frames:
         with ExitStack() as stack:
-            outputs = [stack.enter_context(sinks.json_lines(options.output))]
-            if options.bag:
-                model = recognizer.model
-                outputs.append(
-                    stack.enter_context(sinks.bag(options.bag, model.classes, model.label_numbers, min_score))
-                )
-            if video:
-                outputs.append(stack.enter_context(sinks.video(video, frames.rate or USUAL_RATE)))
-            if pictures:
-                outputs.append(sinks.pictures(pictures))
+            opened = [
+                stack.enter_context(each) for each in _sinks(options, frames, recognizer.model, min_score)
+            ]
             for seen in progress(
                 _see(recognizer, frames, min_score, options.tracks), "Recognising", frames.count
             ):
-                for output in outputs:
-                    output(seen)
+                for sink in opened:
+                    sink(seen)
                 count, detections = count + 1, detections + len(seen.result.detections)
+            if not count:  # an earlier result is worth more than an empty one
+                frames.damage.check()
         if options.output and not is_stream(options.output):
-            say(f"Wrote {options.output}: {count} frames, {detections} detections")
+            say(f"Wrote {options.output}: {counted(count, 'frame')}, {counted(detections, 'detection')}")
         frames.damage.check()
+
+
+def _sinks(
+    options: Namespace, frames: Frames, model: Model, min_score: float
+) -> Iterator[AbstractContextManager[sinks.Sink]]:
+    yield sinks.json_lines(options.output)
+    if options.bag:
+        yield sinks.bag(options.bag, model.classes, model.label_numbers, min_score)
+    if not options.draw:
+        return
+    if is_video(options.draw):
+        yield sinks.video(options.draw, frames.rate or USUAL_RATE)
+    elif is_image(options.draw) and frames.count != 1:
+        raise DataError(
+            f"{options.draw} can show one frame, not {frames.count}; give --draw a folder or a video"
+        )
+    else:
+        yield nullcontext(sinks.pictures(options.draw))
 
 
 def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: bool) -> Iterator[sinks.Seen]:

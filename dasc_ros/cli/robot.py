@@ -3,7 +3,7 @@
 from argparse import Namespace
 from importlib.util import find_spec
 
-from dasc_ros.cli.outputs import check_outputs
+from dasc_ros.cli.outputs import FOLDER, MODEL, check_outputs
 from dasc_ros.cli.terminal import progress, say
 from dasc_ros.errors import DascError
 
@@ -12,7 +12,7 @@ def play(options: Namespace) -> None:
     _need_ros("play")
     from dasc_ros.ros.play import play
 
-    check_outputs([options.bag], folders=[options.record])
+    check_outputs([options.bag], (options.record, FOLDER))
     playback = play(
         options.bag,
         topic=options.topic,
@@ -33,7 +33,7 @@ def teach(options: Namespace) -> None:
     from dasc_ros.cli.models import print_classes
     from dasc_ros.ros.teach import teach
 
-    check_outputs([], [options.model], [options.views])
+    check_outputs([], (options.model, MODEL), (options.views, FOLDER))
     model = teach(
         options.name,
         options.model,

@@ -20,6 +20,10 @@ def plain(text: str) -> str:
     return "".join(ascii(each)[1:-1] if category(each) in ("Cc", "Cs") else each for each in text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
 def say(text: str) -> None:
     print(plain(text), flush=True)
 

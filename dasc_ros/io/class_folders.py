@@ -29,7 +29,7 @@ def read_class_folders(
 ) -> Dataset:
     """`topic` chooses the camera of bags, and `only` names the folders to read."""
     folders = [path for path in entries(root) if path.is_dir() and (only is None or path.name in only)]
-    if not folders:
+    if [folder.name for folder in folders] in ([], ["images"]):
         raise DataError(f"{root} has neither labels nor one subfolder per class")
     classes: list[str] = []
     samples: list[Sample] = []

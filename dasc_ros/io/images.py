@@ -1,7 +1,7 @@
 """Image files, as upright 8-bit arrays."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -101,8 +101,9 @@ def pixels(picture: Image.Image) -> Array:
 
 def _upright(picture: Image.Image) -> Image.Image:
     picture.load()  # this already turns a TIFF, and drops its tag
-    turn = _UPRIGHT.get(picture.getexif().get(_ORIENTATION_TAG, 1))
-    return picture if turn is None else picture.transpose(turn)
+    with suppress(KeyError, SyntaxError):  # no orientation, or no EXIF that can be read
+        return picture.transpose(_UPRIGHT[picture.getexif()[_ORIENTATION_TAG]])
+    return picture
 
 
 def _opaque_part(picture: Image.Image) -> Array | None:

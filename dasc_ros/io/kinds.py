@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dasc_ros.io.files import entries
+from dasc_ros.io.images import is_image
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".3gp", ".wmv")
 _BAG_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
@@ -17,6 +18,8 @@ def bag_files(path: Path) -> list[Path]:
     if path.name == "metadata.yaml":
         return bag_files(path.parent)
     files = entries(path) if path.is_dir() else [path]
+    if any(map(is_image, files)) and path / "metadata.yaml" not in files:  # photos, with a bag among them
+        return []
     parts = [file for file in files if file.name.lower().endswith(_BAG_ENDINGS) and file.is_file()]
     # A recorder that was stopped while it compressed a part leaves the part twice.
     return [file for file in parts if file.suffix != ".zstd" or file.with_suffix("") not in parts]

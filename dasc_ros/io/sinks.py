@@ -11,7 +11,7 @@ from pathlib import Path
 from dasc_ros.io.drawing import annotate
 from dasc_ros.io.files import replacing
 from dasc_ros.io.frames import Frame
-from dasc_ros.io.images import write_image
+from dasc_ros.io.images import is_image, write_image
 from dasc_ros.io.messages import NANOSECONDS
 from dasc_ros.io.text import as_utf8
 from dasc_ros.io.videos import writing_video
@@ -59,11 +59,13 @@ def _json_line(seen: Seen) -> str:
     return json.dumps(line, ensure_ascii=False, default=float) + "\n"
 
 
-def pictures(folder: Path) -> Sink:
+def pictures(path: Path) -> Sink:
+    """`path` is a folder, or an image for a single frame."""
+
     def write(seen: Seen) -> None:
         name = Path(seen.frame.source).stem[:60] if seen.frame.stamp is None else "frame"
         if seen.annotated is not None:  # the number keeps the order, and tells a/1.jpg from b/1.png
-            write_image(folder / f"{seen.index:06}_{name}.jpg", seen.annotated)
+            write_image(path if is_image(path) else path / f"{seen.index:06}_{name}.jpg", seen.annotated)
 
     return write
 

@@ -152,6 +152,8 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
         (yolo(lines="0 32 24 10 10"), r"line 1: 32 is not a fraction"),
         (yolo(lines="0 nan 0.5 0.1 0.1"), r"line 1: 'nan' is not a coordinate"),
         (yolo(lines="0 0.5 0.5 0 0.1"), r"line 1: the 'mug' has no width"),
+        (yolo(names=NAMES + "kpt_shape: [2, 2]"), r"pose labels"),
+        ({"data.yaml": NAMES, "images/a.png": None}, r"neither labels nor"),
         (yolo(names="nc: 2"), r"data.yaml needs `names`"),
         (yolo(names="names:\n  0: a\n  0: b"), r"data.yaml, line 3: .* given twice"),
         (yolo(names="names: [a\nb: c"), r"data.yaml, line 2: bad YAML"),

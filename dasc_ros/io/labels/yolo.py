@@ -59,6 +59,8 @@ def _read_names(labels: Path) -> dict[int, str]:
         return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
     content = read_yaml(path)
     names = content.get("names") if isinstance(content, dict) else None
+    if names and "kpt_shape" in content:
+        raise DataError(f"{path} describes pose labels; export boxes or polygons instead")
     if isinstance(names, list):
         names = {str(number): name for number, name in enumerate(names)}
     if not isinstance(names, dict) or not names:

@@ -1,0 +1,101 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from dasc_ros.detection.boxes import overlaps
+from dasc_ros.io.bags import Bag
+from dasc_ros.io.images import read_image
+from dasc_ros.io.messages import read_detections, stamp_of
+from dasc_ros.io.videos import Video
+from tools.recordings import PERIOD, START, camera, write_bag, write_video
+
+
+@pytest.fixture(scope="module")
+def results(recognizer, scenes):
+    return [recognizer.recognize(scene.image) for scene in scenes]
+
+
+def answers(lines):
+    return [
+        (line["label"], [(each["label"], each["score"], *each["box"]) for each in line["detections"]])
+        for line in lines
+    ]
+
+
+def test_a_folder_and_lossless_bags_give_the_librarys_results(
+    dasc, model_path, labelled_split, bag, scenes, results, tmp_path
+):
+    expected = [
+        (result.label, [(each.label, each.score, *each.box) for each in result.detections])
+        for result in results
+    ]
+    assert all(detections for _, detections in expected)
+    assert dasc("recognize", model_path, labelled_split / "images", "-o", "out.jsonl").status == 0
+    lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert [(line["source"], line["stamp"]) for line in lines] == [
+        (f"scene_{n:03}.png", None) for n in range(6)
+    ]
+    assert answers(lines) == expected
+    other = write_bag(tmp_path / "png", camera((scene.image for scene in scenes), form="png"), "sqlite3")
+    for path in (bag, other):
+        lines = dasc("recognize", model_path, path).lines
+        assert answers(lines) == expected
+        assert [line["stamp"] for line in lines] == [(START + n * PERIOD) / 10**9 for n in range(6)]
+
+
+def test_a_turned_12_megapixel_photo_gets_boxes_in_its_upright_pixels(
+    dasc, model_path, scenes, results, tmp_path
+):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = cv2.resize(np.rot90(scenes[0].image[..., ::-1]), (3000, 4000), interpolation=cv2.INTER_CUBIC)
+    Image.fromarray(stored).save(tmp_path / "IMG_1.JPG", exif=exif.tobytes())
+    (line,) = dasc("recognize", model_path, "IMG_1.JPG", "--draw", "drawn.jpg").lines
+    assert Image.open(tmp_path / "drawn.jpg").size == (4000, 3000)
+    best = results[0].detections[0]
+    boxes = [each["box"] for each in line["detections"] if each["label"] == best.label]
+    assert overlaps(np.multiply(best.box, 4000 / 640), boxes).max() > 0.7
+
+
+def test_a_video_gets_tracks_and_an_annotated_video(dasc, model_path, scenes, tmp_path):
+    write_video(tmp_path / "in.avi", [np.roll(scenes[0].image, 3 * step, axis=1) for step in range(5)])
+    lines = dasc("recognize", model_path, "in.avi", "--tracks", "--draw", "out.mp4").lines
+    before, after = ({each["id"]: each["label"] for each in line["tracks"]} for line in lines[-2:])
+    assert before and before.items() <= after.items()
+    video = Video(tmp_path / "out.mp4")
+    assert (video.rate, len(list(video))) == (10, 5)
+
+
+def test_pictures_and_the_nodes_topics(dasc, model_path, bag, results, tmp_path):
+    assert dasc("recognize", model_path, bag, "--draw", "drawn", "--bag", "new", "--tracks").status == 0
+    assert [read_image(path).shape for path in (tmp_path / "drawn").iterdir()] == [(480, 640, 3)] * 6
+    with Bag(tmp_path / "new") as written:
+        outputs = [
+            f"/dasc/{name}" for name in ("features", "detections", "classification", "annotated", "tracks")
+        ]
+        counts = {topic.name: topic.messages for topic in written.topics.values()}
+        assert counts == dict.fromkeys(["/camera/image_raw", *outputs], 6) | {"/dasc/label_info": 1}
+        _, message = next(written.messages(["/dasc/detections"]))
+    assert (stamp_of(message), message.header.frame_id) == (START, "lens")
+    np.testing.assert_allclose(
+        [each.box for each in read_detections(message)],
+        [each.box for each in results[0].detections],
+        atol=1e-3,
+    )
+
+
+def test_a_damaged_bag_is_answered_as_far_as_it_goes_and_fails(dasc, model_path, scenes, tmp_path):
+    entries = list(camera(scene.image for scene in scenes[:4]))
+    entries[1][2].encoding = "h264"
+    file = write_bag(tmp_path / "bag", entries) / "bag.mcap"
+    file.write_bytes(file.read_bytes()[:-500_000])
+    assert dasc("recognize", model_path, "bag", "-o", "out.jsonl").refused("bag.mcap is cut off")
+    lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert [(bool(line["detections"]), line.get("broken")) for line in lines] == [
+        (True, None),
+        (False, True),
+        (True, None),
+    ]
