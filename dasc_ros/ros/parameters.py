@@ -1,0 +1,90 @@
+"""The node's ROS parameters, declared and checked from one definition."""
+
+from dataclasses import Field, dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.node import Node
+
+from dasc_ros.errors import SettingsError
+from dasc_ros.settings.schema import Checked, setting
+
+
+@dataclass(frozen=True)
+class Parameters(Checked):
+    model: str = setting("", "The model file that `dasc train` wrote")
+    min_score: float = setting(
+        -1.0, "Detections that score lower are dropped; below 0, the model's own threshold", within=(-1, 1)
+    )
+    threads: int = setting(0, "Threads that work on a frame; 0 is one a core, at most 8", within=(0, 256))
+    max_rate: float = setting(0.0, "Most frames answered in a second; 0 is no limit", within=(0, 1000))
+    image_transport: str = setting(
+        "raw",
+        "`compressed` listens to the image topic plus /compressed; `auto` does if no raw image is published",
+        choices=("raw", "compressed", "auto"),
+    )
+    depth_transport: str = setting(
+        "raw",
+        "`compressedDepth` listens to the depth topic plus /compressedDepth; `auto` as for the image",
+        choices=("raw", "compressedDepth", "auto"),
+    )
+    depth_tolerance: float = setting(
+        0.05, "Most seconds between the stamps of an image and its depth", within=(0, 10)
+    )
+    input_reliability: str = setting(
+        "auto",
+        "QoS of the inputs; `auto` follows their publishers",
+        choices=("auto", "reliable", "best_effort"),
+    )
+    output_reliability: str = setting(
+        "reliable", "QoS of the per-frame outputs", choices=("reliable", "best_effort")
+    )
+    output_queue: int = setting(10, "QoS history depth of the per-frame outputs", within=(1, 1000))
+    autostart: bool = setting(True, "Configure and activate at once; false leaves it to a lifecycle manager")
+
+    @property
+    def model_path(self) -> Path:
+        if not self.model:
+            raise SettingsError("no model was given; set the parameter model:=FILE")
+        return Path(self.model).expanduser().resolve()
+
+
+FIXED_AT_START = ("output_reliability", "output_queue", "autostart")
+
+
+def declare(node: Node) -> Parameters:
+    """Declare every parameter on `node`, and return the values that it was started with."""
+    names = [declared.name for declared in fields(Parameters)]
+    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    for name in given.keys() - {*names, "use_sim_time", "start_type_description_service"}:
+        _refuse_if_misspelt(name, names)
+        node.get_logger().warning(f"ignoring the unknown parameter {name!r}")
+    parameters = Parameters(**{name: given[name] for name in names if name in given})
+    for declared in fields(Parameters):
+        value = getattr(parameters, declared.name)
+        node.declare_parameter(declared.name, value, _describe(declared), ignore_override=True)
+    return parameters
+
+
+def _refuse_if_misspelt(name: str, names: list[str]) -> None:
+    # Other names are let through: one file or launch often sets parameters for every node.
+    for near in get_close_matches(name, names, 1, cutoff=0.8):
+        raise SettingsError(f"unknown parameter {name!r}; did you mean {near!r}?")
+
+
+def _describe(declared: Field[Any]) -> ParameterDescriptor:
+    within, choices = declared.metadata["within"], declared.metadata["choices"]
+    descriptor = ParameterDescriptor(
+        description=declared.metadata["meaning"],
+        additional_constraints=f"one of {', '.join(choices)}" if choices else "",
+        read_only=declared.name in FIXED_AT_START,
+    )
+    if type(declared.default) is float:
+        low, high = map(float, within)
+        descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        descriptor.dynamic_typing = True  # or ROS would refuse 10 for 10.0
+    elif within:
+        descriptor.integer_range = [IntegerRange(from_value=within[0], to_value=within[1], step=1)]
+    return descriptor
