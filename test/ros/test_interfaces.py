@@ -1,0 +1,49 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import vision_msgs
+import yaml
+
+import dasc_ros
+from dasc_ros.ros.topics import PER_FRAME
+
+ROOT = Path(__file__).parents[2]
+UPSTREAM_HASHES = {
+    "Detection2DArray": "214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
+    "Detection3DArray": "793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
+    "Classification": "f74db28d0eaef3afb78f48bf2161cd709a1383a0309d3454383b25be11345143",
+    "LabelInfo": "3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783",
+    "VisionInfo": "95d3116a17484ad91c9a2686e1d54890bbfc3ff6c6a2de137738c4950d45d284",
+}
+
+
+@pytest.mark.parametrize("name", UPSTREAM_HASHES)
+def test_vision_msgs_has_upstreams_type_hashes(name):
+    prefix = Path(vision_msgs.__file__).parents[4]
+    if prefix != Path(sys.prefix):
+        pytest.skip("vision_msgs comes from a ROS installation, not from tools/")
+    hashes = json.loads((prefix / f"share/vision_msgs/msg/{name}.json").read_text())["type_hashes"]
+    assert {each["type_name"]: each["hash_string"] for each in hashes}[
+        f"vision_msgs/msg/{name}"
+    ] == f"RIHS01_{UPSTREAM_HASHES[name]}"
+
+
+def test_the_versions_agree():
+    assert ElementTree.parse(ROOT / "package.xml").findtext("version") == dasc_ros.__version__
+    assert f'version="{dasc_ros.__version__}"' in (ROOT / "setup.py").read_text()
+
+
+def test_rviz_shows_topics_that_the_node_has():
+    displays = yaml.safe_load((ROOT / "config/dasc.rviz").read_text())["Visualization Manager"]["Displays"]
+    shown = {each["Topic"]["Value"]: each["Class"].split("/")[1] for each in displays if "Topic" in each}
+    assert shown == {f"/dasc/{name}": PER_FRAME[name].__name__ for name in ("annotated", "markers")}
+
+
+def test_the_node_needs_no_library_of_the_offline_tools():
+    code = "import sys, dasc_ros.ros.node; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"rosbags", "tqdm", "matplotlib", "sklearn"} & set(loaded.split())

@@ -1,0 +1,57 @@
+import shutil
+import time
+from itertools import cycle
+
+from dasc_ros.detection.boxes import overlaps
+from dasc_ros.io.messages import read_detections
+from dasc_ros.teaching import Stage
+from tools import rendering
+from tools.harness import Process, client_of, expect, program
+
+
+def test_an_object_that_is_shown_is_then_found_and_the_node_never_stops(
+    start, model_path, products, unknown_product, tmp_path
+):
+    model = shutil.copy(model_path, tmp_path / "kitchen.dasc")
+    node, client = start(model=model)
+    room = rendering.backdrop(3)
+    empty = [rendering.render([], room, seed=seed).image for seed in range(3)]
+    yaws = [0, 30, -30, 15, -15, 45, -45, 90, 180, 270]  # a loaded machine may see only the first few
+    turning = [rendering.render([rendering.Placement(unknown_product, yaw=yaw)], room).image for yaw in yaws]
+    new_scenes = [rendering.random_scene([unknown_product, products[0]], seed) for seed in (21, 22, 23)]
+    client.listen("detections")
+    camera = client.camera()
+
+    def found(scene):
+        return {each.label: each.box for each in read_detections(*client.ask(camera, scene.image))}
+
+    assert all("müsli 2" not in found(scene) for scene in new_scenes)
+    command = ("teach", "müsli 2", "--model", model, "--seconds", 2, "--node", f"{node.namespace}/dasc")
+    with Process(program("dasc"), *command) as teacher:
+        before, after = cycle(empty), cycle(turning)
+        while teacher.popen.poll() is None:
+            frame = next(after if Stage.WAITING.value in teacher.output else before)
+            client.ask(camera, frame)  # every frame is answered, throughout
+            time.sleep(0.1)
+        assert teacher.finish() == 0, teacher.output
+        assert "The node is now serving" in teacher.output
+
+    for scene in new_scenes:
+        boxes = found(scene)
+        for each in scene.objects:
+            name = "müsli 2" if each.label == unknown_product.name else each.label
+            assert overlaps([boxes[name]], [each.box]) > 0.5
+    expect(lambda: len(client.heard["label_info"][-1].class_map) == 4, "the new label")
+    views = tmp_path / "kitchen_views/müsli 2"
+    assert len(list(views.glob("*.jpg"))) == len(list(views.glob("*_mask.png"))) >= 3
+
+
+def test_a_wrong_topic_is_named_beside_those_that_exist(tmp_path):
+    command = ("teach", "mug", "--model", tmp_path / "new.dasc", "--topic", "/webcam")
+    with client_of("/desk") as client, Process(program("dasc"), *command) as teacher:
+        client.camera(wait=False)
+        assert teacher.finish() == 1
+        (line,) = teacher.output.splitlines()
+    assert "/webcam" in line
+    assert "/desk/image" in line
+    assert not list(tmp_path.iterdir())
