@@ -55,7 +55,7 @@ def _sinks(
 ) -> Iterator[AbstractContextManager[sinks.Sink]]:
     yield sinks.json_lines(options.output)
     if options.bag:
-        yield sinks.bag(options.bag, model.classes, model.label_numbers, min_score)
+        yield sinks.bag(options.bag, model.label_numbers, min_score)
     if not options.draw:
         return
     if is_video(options.draw):
@@ -79,4 +79,6 @@ def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: 
         tracks = None
         if with_tracks:
             tracks = [] if image is None else tracker.update(result, stamp / NANOSECONDS, image)
-        yield sinks.Seen(index, stamp, frame, image, result.above(min_score), tracks)
+        yield sinks.Seen(
+            index, stamp, frame, image, result.above(min_score), tracks, recognizer.model.classes
+        )

@@ -7,12 +7,22 @@ from unicodedata import category, combining, east_asian_width
 
 _Item = TypeVar("_Item")
 
+_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt}, {remaining} left"
+
 
 def progress(steps: Iterable[_Item], title: str, total: int) -> Iterable[_Item]:
     """A bar on a terminal, and nothing in a log."""
     from tqdm import tqdm
 
-    return tqdm(steps, plain(title), total or None, leave=False, disable=None, unit="", dynamic_ncols=True)
+    return tqdm(
+        steps,
+        plain(title),
+        total or None,
+        leave=False,
+        disable=None,
+        bar_format=_BAR if total else None,
+        dynamic_ncols=True,
+    )
 
 
 def plain(text: str) -> str:

@@ -48,24 +48,27 @@ class Mistakes:
             _keep(self.wrong_labels, badness, case, text, partial(_picture, case, None, None))
 
     def _add_miss(self, case: Case, match: Match, shape: Shape, threshold: float) -> None:
-        near = [each for each in match.detections if overlap(each, shape) > 0.1]
+        near = [each for each in match.detections if _is_near(each, shape)]
         near = [each for each in near if each.label == shape.label or each.score >= threshold]
         closest = max(near, key=lambda each: (overlap(each, shape) >= OVERLAPS[0], each.score), default=None)
         if closest is None:
             reason = "nothing was detected"
         elif closest.label != shape.label:
             reason = f"taken for {closest.label}"
+        elif overlap(closest, shape) < OVERLAPS[0]:
+            reason = f"the best box overlaps it by only {overlap(closest, shape):.2f}"
         elif closest.score < threshold:
             reason = f"scored only {closest.score:.2f}"
         else:
-            reason = f"the nearest box overlaps it by {overlap(closest, shape):.2f}"
+            reason = "its detection counted for another label"
         picture = partial(_picture, case, shape, closest)
         _keep(self.misses, _share_of_frame(case, shape), case, f"{shape.label}: {reason}", picture)
 
     def _add_false_detection(self, case: Case, match: Match, detection: Detection) -> None:
-        under = max(match.objects, key=partial(overlap, detection), default=None)
-        if under is None or overlap(detection, under) < 0.1:
-            under, reason = None, "nothing is labelled there"
+        near = [each for each in match.objects if _is_near(detection, each)]
+        under = max(near, key=partial(overlap, detection), default=None)
+        if under is None:
+            reason = "nothing is labelled there"
         elif under.label != detection.label:
             reason = f"the label says {under.label}"
         elif overlap(detection, under) >= OVERLAPS[0]:
@@ -74,6 +77,11 @@ class Mistakes:
             reason = f"it overlaps the true box by only {overlap(detection, under):.2f}"
         text = f"{detection.label}, scored {detection.score:.2f}: {reason}"
         _keep(self.false_detections, detection.score, case, text, partial(_picture, case, under, detection))
+
+
+def _is_near(detection: Detection, shape: Shape) -> bool:
+    """Near enough for one to explain the other."""
+    return overlap(detection, shape) >= (0.1 if detection.label == shape.label else OVERLAPS[0])
 
 
 def _keep(worst: list[Mistake], badness: float, case: Case, text: str, picture: Callable[[], bytes]) -> None:

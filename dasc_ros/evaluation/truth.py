@@ -64,13 +64,13 @@ def _of_images(path: Path, labels: str | None, topic: str | None) -> Truth:
         raise DataError(f"{path} is one image; give its folder")
     drawn = _read_labels(Path(labels), path) if labels else read_labels(path)
     if drawn:
-        return Truth(map(_annotated_case, drawn.annotations), len(drawn.annotations))
+        return Truth((_annotated_case(each, path) for each in drawn.annotations), len(drawn.annotations))
     if not any(entry.is_dir() for entry in entries(path)):
         raise DataError(
             f"{path} has no labels: give --labels, or --labels {NO_OBJECTS} if it shows no object"
         )
     samples = read_class_folders(path, topic=topic).samples
-    return Truth(map(_sampled_case, samples), len(samples))
+    return Truth((_sampled_case(each, path) for each in samples), len(samples))
 
 
 def _read_labels(path: Path, images: Path | None) -> Labels:
@@ -79,18 +79,22 @@ def _read_labels(path: Path, images: Path | None) -> Labels:
     return labels
 
 
-def _annotated_case(annotation: Annotation) -> Case:
+def _annotated_case(annotation: Annotation, root: Path) -> Case:
     image = read_image(annotation.image)
-    return Case(str(annotation.image), image, annotation.placed(image.shape[1], image.shape[0]))
+    return Case(
+        str(annotation.image).removeprefix(f"{root}/"),
+        image,
+        annotation.placed(image.shape[1], image.shape[0]),
+    )
 
 
-def _sampled_case(sample: Sample) -> Case:
+def _sampled_case(sample: Sample, root: Path) -> Case:
     photo = sample.load()
     shapes = [
         Shape(each.label) if each.mask is None else Shape.masked(each.label, each.mask)
         for each in photo.objects
     ]
-    return Case(sample.source, photo.image, shapes)
+    return Case(sample.source.removeprefix(f"{root}/"), photo.image, shapes)
 
 
 def _label_frames(

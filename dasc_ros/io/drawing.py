@@ -2,50 +2,54 @@
 
 import colorsys
 import zlib
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unicodedata import east_asian_width
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from dasc_ros.io.images import as_bgr
+from dasc_ros.io.text import as_utf8
 from dasc_ros.records import Array, Box, Detection, Features, Result
 
 Colour = tuple[int, int, int]  # BGR
 
 _UNLABELLED = (150, 150, 150)
+_BRIGHTNESS = (0.114, 0.587, 0.299)
+_GOLDEN_TURN = 0.381966
 _USUAL_SIDE = 640  # marks grow with larger frames
 
 
-def annotate(image: Array, result: Result, detections: Sequence[Detection] | None = None) -> Array:
+def annotate(
+    image: Array, result: Result, detections: Sequence[Detection] | None = None, classes: tuple[str, ...] = ()
+) -> Array:
     """A BGR copy with the features, coloured by class and sized by response, and the boxes.
 
-    `detections`, such as tracks, are drawn in place of the result's own.
+    `detections`, such as tracks, are drawn in place of the result's own. `classes` is as in `colour_of`.
     """
-    canvas = as_bgr(image).copy()
-    _draw_features(canvas, result.features)
-    for detection in reversed(result.detections if detections is None else detections):
+    canvas, colour = as_bgr(image).copy(), cache(partial(colour_of, classes=classes))
+    _draw_features(canvas, result.features, colour)
+    boxes = result.detections if detections is None else detections
+    for detection in reversed(boxes):
         track = f" #{detection.id}" if hasattr(detection, "id") else ""
         draw_box(
-            canvas,
-            detection.box,
-            f"{detection.label}{track} {detection.score:.2f}",
-            colour_of(detection.label),
+            canvas, detection.box, f"{detection.label}{track} {detection.score:.2f}", colour(detection.label)
         )
-    if result.label is not None and not result.detections:
-        _draw_caption(canvas, 0, 0, result.label, colour_of(result.label))
+    if result.label is not None and not boxes:
+        _draw_caption(canvas, 0, 0, result.label, colour(result.label))
     return canvas
 
 
-@lru_cache(maxsize=1024)
-def colour_of(name: str) -> Colour:
-    """By name, so that a class keeps its colour from model to model."""
-    code = zlib.crc32(name.encode(errors="replace"))
-    red, green, blue = colorsys.hsv_to_rgb(code % 360 / 360, (0.55, 0.9)[code >> 16 & 1], 255)
+def colour_of(name: str, classes: tuple[str, ...] = ()) -> Colour:
+    """Given the model's `classes`, their colours lie far apart; otherwise two may be alike by chance."""
+    index = classes.index(name) if name in classes else zlib.crc32(as_utf8(name))
+    red, green, blue = colorsys.hsv_to_rgb((0.3 + index * _GOLDEN_TURN) % 1, (0.9, 0.5)[index // 8 % 2], 255)
     return round(blue), round(green), round(red)
 
 
@@ -59,7 +63,7 @@ def _zoom(canvas: Array) -> float:
     return max(1.0, max(canvas.shape[:2]) / _USUAL_SIDE)
 
 
-def _draw_features(canvas: Array, features: Features) -> None:
+def _draw_features(canvas: Array, features: Features, colour: Callable[[str], Colour]) -> None:
     zoom = _zoom(canvas)
     centres = np.rint(features.xy).astype(int).tolist()
     for (x, y), label, score in zip(centres, features.labels, features.scores.tolist(), strict=True):
@@ -67,7 +71,7 @@ def _draw_features(canvas: Array, features: Features) -> None:
             cv2.circle(canvas, (x, y), round(zoom), _UNLABELLED, cv2.FILLED)
         else:
             cv2.circle(
-                canvas, (x, y), round(zoom * (2 + 4 * score)), colour_of(label), round(zoom), cv2.LINE_AA
+                canvas, (x, y), round(zoom * (1 + 2.5 * score)), colour(label), round(zoom), cv2.LINE_AA
             )
 
 
@@ -83,18 +87,20 @@ def _draw_caption(canvas: Array, x: int, y: int, text: str, colour: Colour) -> N
 @lru_cache(maxsize=256)
 def _tag(text: str, size: int, colour: Colour) -> Array:
     """Pillow draws it, because OpenCV's fonts have only ASCII."""
-    font, line = _font(size), " ".join(text.split())
+    font, line = _font(size, "W" in map(east_asian_width, text)), " ".join(text.split())
     tag = Image.new("RGB", (round(font.getlength(line)) + 6, round(1.3 * size)), colour)
-    ImageDraw.Draw(tag).text((3, 0), line, fill="black", font=font)
+    ink = "black" if np.dot(colour, _BRIGHTNESS) > 125 else "white"
+    ImageDraw.Draw(tag).text((3, tag.height / 2), line, anchor="lm", fill=ink, font=font)
     return np.asarray(tag)
 
 
 @cache
-def _font(size: int) -> Any:
-    # matplotlib ships this font, and Pillow looks among the system's for one that is not at its path.
+def _font(size: int, is_east_asian: bool) -> Any:
+    # matplotlib ships DejaVu, and Pillow looks among the system's fonts for one that is not at its path.
     matplotlib = find_spec("matplotlib")
     home = Path(matplotlib.origin).parent if matplotlib and matplotlib.origin else Path()
-    try:
-        return ImageFont.truetype(str(home / "mpl-data/fonts/ttf/DejaVuSans.ttf"), size)
-    except OSError:
-        return ImageFont.load_default()
+    usual = str(home / "mpl-data/fonts/ttf/DejaVuSans.ttf")
+    for name in ("NotoSansCJK-Regular.ttc", usual) if is_east_asian else (usual,):
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default()

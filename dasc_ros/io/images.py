@@ -100,7 +100,9 @@ def pixels(picture: Image.Image) -> Array:
 
 
 def _upright(picture: Image.Image) -> Image.Image:
-    picture.load()  # this already turns a TIFF, and drops its tag
+    picture.load()
+    if picture.format == "TIFF":  # loading has turned it
+        return picture
     with suppress(KeyError, SyntaxError):  # no orientation, or no EXIF that can be read
         return picture.transpose(_UPRIGHT[picture.getexif()[_ORIENTATION_TAG]])
     return picture

@@ -27,11 +27,12 @@ class Seen:
     frame: Frame
     image: Array | None  # None for a broken frame
     result: Result
-    tracks: Sequence[Detection] | None = None
+    tracks: Sequence[Detection] | None
+    classes: tuple[str, ...]  # the model's
 
     @cached_property
     def annotated(self) -> Array | None:
-        return None if self.image is None else annotate(self.image, self.result, self.tracks)
+        return None if self.image is None else annotate(self.image, self.result, self.tracks, self.classes)
 
 
 Sink = Callable[[Seen], object]
@@ -77,7 +78,7 @@ def video(path: Path, rate: float) -> Iterator[Sink]:
 
 
 @contextmanager
-def bag(path: Path, classes: Sequence[str], numbers: Sequence[int], min_score: float) -> Iterator[Sink]:
+def bag(path: Path, numbers: Sequence[int], min_score: float) -> Iterator[Sink]:
     """The frames, and the topics that a node called `dasc` would have published for them."""
     from dasc_ros.io.bags import MESSAGES, writing_bag  # not at the top: most runs need no rosbags
 
@@ -89,7 +90,9 @@ def bag(path: Path, classes: Sequence[str], numbers: Sequence[int], min_score: f
         )
         time = record.time if record else seen.stamp
         if seen.index == 0:
-            writer.write("/dasc/label_info", time, MESSAGES.label_info(header, classes, numbers, min_score))
+            writer.write(
+                "/dasc/label_info", time, MESSAGES.label_info(header, seen.classes, numbers, min_score)
+            )
         if record:
             writer.write_serialised(*record)
         elif seen.image is not None:

@@ -51,6 +51,27 @@ def test_names_stay_text_and_the_page_needs_no_other_file(detects, pictures):
     assert [link.partition(",")[0] for link in page.links] == ["data:image/jpeg;base64"] * pictures
 
 
+@pytest.mark.parametrize(
+    ("detection", "explanations"),
+    [
+        (Detection("mug", 0.3, (0, 0, 20, 20)), ["mug: scored only 0.30"]),
+        (
+            Detection("tea", 0.9, (0, 0, 20, 20)),
+            ["mug: taken for tea", "tea, scored 0.90: the label says mug"],
+        ),
+        (
+            Detection("tea", 0.9, (0, 0, 5, 20)),
+            ["mug: nothing was detected", "tea, scored 0.90: nothing is labelled there"],
+        ),
+        (Detection("mug", 0.3, (0, 0, 5, 20)), ["mug: the best box overlaps it by only 0.25"]),
+    ],
+)
+def test_mistakes_are_explained(detection, explanations):
+    case, mistakes = Case("a", np.zeros((60, 80), np.uint8), [Shape("mug", (0, 0, 20, 20))]), Mistakes()
+    mistakes.add(case, match([detection], case.shapes), NO_RESULT, Scores("model", 0.5))
+    assert [each.explanation for each in mistakes.misses + mistakes.false_detections] == explanations
+
+
 def test_only_the_worst_mistakes_are_kept():
     mistakes = evaluation(20).mistakes
     for kind in (mistakes.misses, mistakes.false_detections):

@@ -16,6 +16,15 @@ def test_exif_orientation_is_applied_as_opencv_does(tmp_path, picture, orientati
     assert read_image(path).shape[:2] == ((64, 48) if orientation > 4 else (48, 64))
 
 
+@pytest.mark.parametrize("suffix", [".png", ".webp", ".tiff"])
+def test_other_formats_are_turned_once(tmp_path, picture, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = Image.fromarray(np.rot90(picture[..., ::-1]))
+    stored.save(path := tmp_path / f"a{suffix}", exif=exif, lossless=True)
+    assert np.array_equal(read_image(path), picture)
+
+
 @pytest.mark.parametrize("suffix", [".png", ".webp", ".bmp", ".tiff", ".ppm"])
 def test_lossless_formats_give_the_same_pixels(tmp_path, picture, suffix):
     write_image(path := tmp_path / f"a{suffix}", picture)

@@ -50,5 +50,11 @@ def test_annotating_draws_the_box_on_a_copy(shape):
     assert not image.any()
 
 
+def test_a_models_classes_get_colours_that_differ():
+    classes = tuple("abcdefgh")
+    colours = np.array([colour_of(name, classes) for name in classes])
+    assert np.sort(np.abs(colours[:, None] - colours).sum(2))[:, 1].min() > 80
+
+
 def test_a_frame_smaller_than_its_caption_is_still_drawn():
     assert annotate(np.zeros((4, 4), np.uint8), RESULT).shape == (4, 4, 3)
