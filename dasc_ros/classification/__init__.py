@@ -1,7 +1,7 @@
 """Names a whole image: by dictionary response, by reconstruction error, or by an SVM on pooled codes."""
 
 from dasc_ros.classification.classifier import Classifier, ImageClassifier
-from dasc_ros.classification.encoding import Described
+from dasc_ros.classification.described import Described
 from dasc_ros.classification.training import learn_classifier
 from dasc_ros.classification.validation import cross_validated
 

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from dasc_ros.classification.encoding import Described, Encoder, Vocabulary, image_vector, make_encoder
+from dasc_ros.classification.described import Described
+from dasc_ros.classification.encoding import Encoder, Vocabulary, image_vector, make_encoder
 from dasc_ros.coding.dictionary import GlobalDictionary
 from dasc_ros.coding.pooling import region_count
 from dasc_ros.errors import ModelError
@@ -18,7 +19,7 @@ from dasc_ros.settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """An SVM with the vocabularies of its encoders, in the order of `settings.encoders`."""
+    """An SVM with the vocabularies of its branches, in the order of `settings.branches`."""
 
     vocabularies: tuple[Vocabulary, ...]
     svm: LinearSvm
@@ -30,53 +31,34 @@ class Classifier:
 
     def check(self, classes: int, width: int, settings: Settings) -> None:
         """Refuse arrays that do not fit `classes` classes and descriptors of length `width`."""
-        weights = self.svm.weights
+        pairs = zip(self.vocabularies, settings.branches, strict=False)
         if not (
-            len(self.vocabularies) == len(settings.encoders)
-            and all(
-                _suits(vocabulary, name, classes, width)
-                for vocabulary, name in zip(self.vocabularies, settings.encoders, strict=True)
-            )
-            and _is_table(weights, classes, None)
-            and _is_table(self.svm.biases, classes)
-            and self.svm.recalls.shape == (classes,)
-            and self.svm.recalls.dtype.kind == "f"
-            and 0 < self.svm.sharpness < np.inf
+            len(self.vocabularies) == len(settings.branches)
+            and all(vocabulary.fits(branch, classes, width, settings) for vocabulary, branch in pairs)
+            and self.svm.fits(classes)
         ):
-            raise ModelError("the model's classifier does not fit its classes and settings")
+            raise ModelError("its classifier does not fit its classes and settings")
 
-
-def _suits(vocabulary: Vocabulary, encoder: str, classes: int, width: int) -> bool:
-    if encoder == "category_saliency":
-        return _is_table(vocabulary.words, None, classes) and _is_table(
-            vocabulary.class_words, classes, None, width
+    def vector_length(self, dictionary_atoms: int, settings: Settings) -> int:
+        return sum(
+            (dictionary_atoms if vocabulary.words is None else len(vocabulary.words))
+            * region_count(branch.levels)
+            for vocabulary, branch in zip(self.vocabularies, settings.branches, strict=True)
         )
-    has_right_words = vocabulary.words is None if encoder == "dasc" else _is_table(vocabulary.words, None, width)
-    return has_right_words and vocabulary.class_words is None
-
-
-def _is_table(array: Array | None, *shape: int | None) -> bool:
-    """Finite float32 of this shape, where None is any length but 0."""
-    return (
-        array is not None
-        and (array.dtype, array.ndim) == (np.float32, len(shape))
-        and all(side > 0 and wanted in (None, side) for side, wanted in zip(array.shape, shape, strict=True))
-        and bool(np.isfinite(array).all())
-    )
 
 
 class ImageClassifier:
     """Scores whole images by the rule that the settings name. It may be shared between threads."""
 
-    def __init__(self, classifier: Classifier | None, dictionaries: Sequence[Array], settings: Settings) -> None:
+    def __init__(
+        self, classifier: Classifier | None, dictionaries: Sequence[Array], settings: Settings
+    ) -> None:
         self._classifier, self._dictionaries, self._settings = classifier, dictionaries, settings
         self._atoms = sum(map(len, dictionaries))
         if (classifier is not None) != (settings.classifier == "svm"):
             raise ModelError("the model's classifier does not fit its settings")
-        if classifier is not None:
-            sizes = [self._atoms if each.words is None else len(each.words) for each in classifier.vocabularies]
-            if classifier.svm.weights.shape[1] != sum(sizes) * region_count(settings.pooling_levels):
-                raise ModelError("the model's classifier does not fit its codebooks")
+        if classifier and classifier.svm.weights.shape[1] != classifier.vector_length(self._atoms, settings):
+            raise ModelError("the model's classifier does not fit its codebooks")
 
     def scores(self, described: Described, codes: sparse.csr_matrix | None = None) -> Array:
         """(classes,) scores from 0 to 1. `codes` are the global dictionary's, if they are at hand;
@@ -90,7 +72,7 @@ class ImageClassifier:
             by_atom = np.bincount(codes.indices, codes.data, self._atoms)[: self._atoms]
             return _shares(np.bincount(self._global.owners, by_atom, self._global.count))  # Eq. 12, summed
         all_codes = [
-            codes[:, : self._atoms] if name == "dasc" and codes is not None else encode(described.descriptors)
+            codes[:, : self._atoms] if name == "dasc" and codes is not None else encode(described)
             for name, encode in self._encoders
         ]
         return self._classifier.svm.chances(image_vector(all_codes, described.positions, self._settings))
@@ -107,8 +89,8 @@ class ImageClassifier:
     def _encoders(self) -> list[tuple[str, Encoder]]:
         vocabularies = self._classifier.vocabularies if self._classifier else ()
         return [
-            (name, make_encoder(name, vocabulary, self._dictionaries, self._settings))
-            for name, vocabulary in zip(self._settings.encoders, vocabularies, strict=True)
+            (branch.encoder, make_encoder(branch, vocabulary, self._dictionaries, self._settings))
+            for branch, vocabulary in zip(self._settings.branches, vocabularies, strict=True)
         ]
 
 

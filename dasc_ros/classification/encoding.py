@@ -1,4 +1,4 @@
-"""From an image's descriptors to one vector: encode, pool, normalise and join."""
+"""From an image's features to one vector. Each branch encodes and pools them; the results are joined."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,56 +7,81 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from dasc_ros.classification.described import Described
+from dasc_ros.classification.forms import SHAPE_SIZES, form_width, in_form
 from dasc_ros.coding import encoders
 from dasc_ros.coding.dictionary import GlobalDictionary
 from dasc_ros.coding.pooling import normalised, pool
 from dasc_ros.coding.saliency import category_saliency
 from dasc_ros.coding.search import AtomIndex
-from dasc_ros.records import Array
+from dasc_ros.features.extraction import Whitening
+from dasc_ros.records import Array, is_array
 from dasc_ros.settings import Settings
+from dasc_ros.settings.classifier import Branch
 
-Encoder = Callable[[Array], sparse.csr_matrix]
-
-
-@dataclass(frozen=True, eq=False)
-class Described:
-    """An image's features, one row each."""
-
-    positions: Array  # (N, 2) fractions of the image's width and height
-    descriptors: Array  # (N, d) float32
+Encoder = Callable[[Described], sparse.csr_matrix]
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """What one encoder has learned. The `dasc` encoder needs only the class dictionaries."""
+    """What one branch has learned. The `dasc` encoder needs only the class dictionaries."""
 
+    whitening: Whitening | None = None  # of a form other than `plain`
     words: Array | None = None  # (K, d); in category_saliency (K, classes)
     class_words: Array | None = None  # (classes, k, d), in category_saliency only
 
+    def fits(self, branch: Branch, classes: int, width: int, settings: Settings) -> bool:
+        width, is_salient = form_width(branch.form, width), branch.encoder == "category_saliency"
+        count = 1 if self.words is None or not self.words.ndim else max(len(self.words), 1)
+        sizes = SHAPE_SIZES.get(branch.form)
+        return (
+            _fits(self.words, None if branch.encoder == "dasc" else (count, classes if is_salient else width))
+            and _fits(self.class_words, (classes, settings.class_codewords, width) if is_salient else None)
+            and _fits(self.whitening.mean if self.whitening else None, sizes[:1] if sizes else None)
+            and _fits(self.whitening.projection if self.whitening else None, sizes)
+            and (self.words is None or bool((abs(self.words) < 1.001).all()))
+        )
+
+
+def _fits(array: Array | None, shape: tuple[int, ...] | None) -> bool:
+    return array is shape if array is None or shape is None else is_array(array, np.float32, *shape)
+
 
 def make_encoder(
-    name: str, vocabulary: Vocabulary, dictionaries: Sequence[Array], settings: Settings
+    branch: Branch, vocabulary: Vocabulary, dictionaries: Sequence[Array], settings: Settings
 ) -> Encoder:
-    words, class_words = vocabulary.words, vocabulary.class_words
-    if words is None:
-        return GlobalDictionary(dictionaries, settings).encode
-    if name == "sparse":
-        return GlobalDictionary([words], settings).encode
-    if class_words is not None:
-        encode = make_encoder("llc", Vocabulary(words), dictionaries, settings)
-        return lambda descriptors: encode(category_saliency(descriptors, class_words))
+    own_atoms = dictionaries if vocabulary.words is None else [vocabulary.words]
+    encode = _coder(branch.encoder, own_atoms, settings)
+
+    def encoder(described: Described) -> sparse.csr_matrix:
+        descriptors = in_form(branch.form, vocabulary.whitening, described)
+        if vocabulary.class_words is not None:
+            descriptors = category_saliency(descriptors, vocabulary.class_words)
+        return encode(descriptors)
+
+    return encoder
+
+
+def _coder(name: str, atoms: Sequence[Array], settings: Settings) -> Callable[[Array], sparse.csr_matrix]:
+    if name in ("dasc", "sparse"):
+        return GlobalDictionary(atoms, settings).encode
     sigma, locality, neighbours = settings.sigma, settings.locality, settings.neighbours
+    llc = partial(encoders.code_locally, locality=locality, neighbours=neighbours)
     by_name: dict[str, Callable[..., sparse.csr_matrix]] = {
         "vq": encoders.quantise,
         "soft": partial(encoders.assign_softly, sigma=sigma),
         "local_soft": partial(encoders.assign_locally, sigma=sigma, neighbours=neighbours),
-        "llc": partial(encoders.code_locally, locality=locality, neighbours=neighbours),
+        "llc": llc,
         "salient": partial(encoders.code_saliently, neighbours=neighbours),
+        "category_saliency": llc,
     }
-    return partial(by_name[name], codebook=AtomIndex(words))
+    return partial(by_name[name], codebook=AtomIndex(atoms[0]))
 
 
 def image_vector(all_codes: Sequence[sparse.csr_matrix], positions: Array, settings: Settings) -> Array:
-    """Each encoder's pooled codes, side by side with equal weight. The whole has unit length."""
-    pooled = (pool(codes, positions, settings.pooling_levels, settings.pooling) for codes in all_codes)
-    return np.concatenate([normalised(each, settings.pooling_power) for each in pooled]) / len(all_codes) ** 0.5
+    """Each branch's pooled codes, side by side with equal weight. The whole has unit length."""
+    parts = [
+        normalised(pool(codes, positions, branch.levels, settings.pooling), settings.pooling_power)
+        for branch, codes in zip(settings.branches, all_codes, strict=True)
+    ]
+    return np.concatenate(parts) / len(parts) ** 0.5

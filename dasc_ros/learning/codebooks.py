@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from dasc_ros.coding.dictionary import unit_rows
 from dasc_ros.coding.encoders import quantise
 from dasc_ros.coding.search import AtomIndex
-from dasc_ros.learning.dasc import unit_rows
+from dasc_ros.errors import DataError
 from dasc_ros.records import Array
 
 _ROUNDS = 6
@@ -12,8 +13,10 @@ FEATURES_PER_WORD = 40
 
 
 def learn_codebook(features: Array, size: int, random: np.random.Generator) -> Array:
-    """At most `size` codewords. Some of `features` must be other than zero."""
+    """`size` codewords, or one for each feature if those are fewer."""
     usable = np.flatnonzero(features.any(axis=1))
+    if not len(usable):
+        raise DataError("the training images give no features to learn a codebook from")
     features = features[random.permutation(usable)[: size * FEATURES_PER_WORD]]
     words = unit_rows(features[:size])
     for _ in range(_ROUNDS):

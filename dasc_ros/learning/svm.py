@@ -3,17 +3,17 @@
 It is solved in the dual, so the vectors are multiplied once, and held-out folds come almost free.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 
-from dasc_ros.records import Array, Progress, silent
+from dasc_ros.records import Array, Progress, is_array, silent
+from dasc_ros.settings.classifier import ClassifierSettings
 
 FOLDS = 3
 _BLOCK = 4096  # columns that are held in float32 at once
-_USUAL_SHARPNESS, _SHARPNESS_RANGE = 5.0, (1.0, 15.0)
+_USUAL_SHARPNESS, _SHARPNESS_RANGE = 5.0, (1.0, 20.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,50 +23,71 @@ class LinearSvm:
     sharpness: float  # turns margins into chances
     recalls: Array  # (classes,) on held-out vectors; NaN if a class has too few
 
+    def fits(self, classes: int) -> bool:
+        return (
+            is_array(self.weights, np.float32, classes, self.weights.size // classes)
+            and is_array(self.biases, np.float32, classes)
+            and (self.recalls.dtype, self.recalls.shape) == (np.float64, (classes,))
+            and _SHARPNESS_RANGE[0] <= self.sharpness <= _SHARPNESS_RANGE[1]
+        )
+
     def chances(self, vector: Array) -> Array:
         return special.softmax(self.sharpness * (self.weights @ vector + self.biases))
 
 
-def folds_of(labels: Array, count: int = FOLDS) -> Array:
+def folds_of(labels: Array) -> Array:
     """Cut each class into runs: neighbouring views are alike, so they must stay together."""
     folds = np.empty(len(labels), np.int64)
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
-        folds[members] = np.arange(len(members)) * count // len(members)
+        folds[members] = np.arange(len(members)) * FOLDS // len(members)
     return folds
 
 
 def learn_svm(
-    vectors: Array, labels: Array, folds: Array, cost: float, progress: Progress = silent
+    vectors: Array, labels: Array, settings: ClassifierSettings, progress: Progress = silent
 ) -> LinearSvm:
     """`vectors` is (N, length), of any float type. Each label up to the highest must occur."""
     blocks = [vectors[:, at : at + _BLOCK] for at in range(0, vectors.shape[1], _BLOCK)]
-    gram = _gram(blocks, progress)
-    classes = labels.max() + 1
-    margins = np.full((len(labels), classes), np.nan)
-    for fold in progress(np.unique(folds), "Validating the SVM", len(np.unique(folds))):
-        held = folds == fold
-        held &= np.isin(labels, labels[~held])
-        if held.any():
-            duals, biases = solve_duals(gram[np.ix_(~held, ~held)], labels[~held], cost)
-            margins[held] = gram[np.ix_(held, ~held)] @ duals.T + biases
-    duals, biases = solve_duals(gram, labels, cost)
-    weights = np.hstack([duals @ block.astype(np.float32) for block in blocks])
-    tested = ~np.isnan(margins[:, 0])
-    margins, labels = margins[tested], labels[tested]
-    return LinearSvm(weights, biases, _sharpness(margins, labels), recalls(margins, labels))
-
-
-def _gram(blocks: Sequence[Array], progress: Progress) -> Array:
-    gram = np.zeros((len(blocks[0]),) * 2)
+    gram = np.zeros((len(vectors), len(vectors)))
     for block in progress(blocks, "Comparing images", len(blocks)):
         block = block.astype(np.float32)
         gram += block @ block.T
-    return gram
+    duals, biases = solve_duals(gram, labels, settings)
+    weights = np.hstack([duals @ block.astype(np.float32) for block in blocks])
+    margins, tested = _held_out_margins(gram, labels, settings, progress)
+    return LinearSvm(weights, biases, _sharpness(margins, tested), recalls(margins, tested))
 
 
-def solve_duals(gram: Array, labels: Array, cost: float) -> tuple[Array, Array]:
+def _held_out_margins(
+    gram: Array, labels: Array, settings: ClassifierSettings, progress: Progress
+) -> tuple[Array, Array]:
+    """Margins from SVMs that have not seen the vector, and its label. A class's only vector has none."""
+    folds = np.where(np.bincount(labels)[labels] > 1, folds_of(labels), -1)
+    margins = np.zeros((len(labels), labels.max() + 1))
+    for fold in progress(range(FOLDS), "Validating the SVM", FOLDS):
+        held = folds == fold
+        duals, biases = solve_duals(gram[np.ix_(~held, ~held)], labels[~held], settings)
+        margins[held] = gram[np.ix_(held, ~held)] @ duals.T + biases
+    return margins[folds >= 0], labels[folds >= 0]
+
+
+def solve_duals(gram: Array, labels: Array, settings: ClassifierSettings) -> tuple[Array, Array]:
     """(classes, N) weights of the vectors, and the biases."""
+    solve = _solve_hinge if settings.svm_loss == "hinge" else _solve_least_squares
+    return solve(gram, labels, settings.svm_cost)
+
+
+def _solve_least_squares(gram: Array, labels: Array, cost: float) -> tuple[Array, Array]:
+    """The least-squares SVM (Suykens and Vandewalle, 1999), whose dual is one linear system."""
+    system = gram + 1  # a constant feature carries the bias
+    system[np.diag_indices(len(system))] += 1 / (2 * cost)
+    targets = np.where(labels[:, None] == np.arange(labels.max() + 1), 1.0, -1.0)
+    duals = linalg.solve(system, targets, assume_a="sym", overwrite_a=True).T
+    return duals.astype(np.float32), duals.sum(axis=1).astype(np.float32)
+
+
+def _solve_hinge(gram: Array, labels: Array, cost: float) -> tuple[Array, Array]:
     from sklearn.svm import SVC  # recognition does without it
 
     classes = labels.max() + 1
