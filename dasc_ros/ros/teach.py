@@ -22,8 +22,8 @@ from dasc_ros.ros.silence import explain_silence
 from dasc_ros.teaching import Lesson, Stage, views_folder
 from dasc_ros.training import train
 
-_CAMERA_SECONDS = 5.0
-_DISCOVERY_SECONDS = 3.0
+_PATIENCE_SECONDS = 10.0  # for the node or a frame: on a busy machine, discovery alone takes seconds
+_SERVICE_SECONDS = 3.0
 _RELOAD_SECONDS = 120.0  # a model with other settings may need kernels compiled
 _BAR_STEPS = 100
 
@@ -49,7 +49,7 @@ def teach(
         Model.load(model)  # a damaged file is refused before the user's time is spent
     lesson = Lesson(seconds)
     with helper_node("dasc_teach", ros_args) as helper:
-        _watch(lesson, _frames(helper, topic or _camera_of(helper, node)), say, progress)
+        _watch(lesson, camera_frames(helper, topic or _camera_of(helper, node)), say, progress)
         data = lesson.save(folder, name)
         say(f"Saved {lesson.view_count} views in {views}")
         if model.exists():
@@ -70,10 +70,10 @@ def _camera_of(helper: Node, node: str) -> str:
         cameras.extend(status.hardware_id for status in report.status if status.name == wanted)
 
     helper.create_subscription(DiagnosticArray, "/diagnostics", note, 10)
-    return cameras[0] if wait_until(lambda: cameras, _DISCOVERY_SECONDS) else "image"
+    return cameras[0] if wait_until(lambda: cameras, _PATIENCE_SECONDS) else "image"
 
 
-def _frames(helper: Node, topic: str) -> Iterator[Array]:
+def camera_frames(helper: Node, topic: str) -> Iterator[Array]:
     newest: deque[Any] = deque(maxlen=1)
     camera = Input(helper, "image", newest.append, topic.removesuffix("/compressed"))
     transport = "compressed" if topic.endswith("/compressed") else "auto"
@@ -83,7 +83,7 @@ def _frames(helper: Node, topic: str) -> Iterator[Array]:
 
 
 def _next_image(helper: Node, camera: Input, newest: deque[Any]) -> Array:
-    deadline, problem = time.monotonic() + _CAMERA_SECONDS, ""
+    deadline, problem = time.monotonic() + _PATIENCE_SECONDS, ""
     while time.monotonic() < deadline:
         if wait_until(lambda: newest, POLL_SECONDS):
             try:
@@ -108,7 +108,7 @@ def _watch(lesson: Lesson, frames: Iterator[Array], say: Say, progress: Progress
 
 def _reload(helper: Node, node: str, model: Path) -> str:
     client = helper.create_client(Trigger, resolve(helper, f"{node}/reload"))
-    if not client.wait_for_service(_DISCOVERY_SECONDS):
+    if not client.wait_for_service(_SERVICE_SECONDS):
         return f"Saved {model}. No node offers {client.srv_name}, so none was told"
     call = client.call_async(Trigger.Request())
     if not wait_until(call.done, _RELOAD_SECONDS):

@@ -2,11 +2,17 @@ import shutil
 import time
 from itertools import cycle
 
+import pytest
+from sensor_msgs.msg import CompressedImage
+
 from dasc_ros.detection.boxes import overlaps
+from dasc_ros.errors import DataError
 from dasc_ros.io.messages import read_detections
+from dasc_ros.ros import teach
+from dasc_ros.ros.session import every
 from dasc_ros.teaching import Stage
 from tools import rendering
-from tools.harness import Process, client_of, expect, program
+from tools.harness import Process, client_of, expect, jpeg, program
 
 
 def test_an_object_that_is_shown_is_then_found_and_the_node_never_stops(
@@ -25,7 +31,7 @@ def test_an_object_that_is_shown_is_then_found_and_the_node_never_stops(
     def found(scene):
         return {each.label: each.box for each in read_detections(*client.ask(camera, scene.image))}
 
-    assert all("müsli 2" not in found(scene) for scene in new_scenes)
+    assert all(found(scene).keys() == {"cocoa"} for scene in new_scenes)
     command = ("teach", "müsli 2", "--model", model, "--seconds", 2, "--node", f"{node.namespace}/dasc")
     with Process(program("dasc"), *command) as teacher:
         before, after = cycle(empty), cycle(turning)
@@ -38,20 +44,24 @@ def test_an_object_that_is_shown_is_then_found_and_the_node_never_stops(
 
     for scene in new_scenes:
         boxes = found(scene)
-        for each in scene.objects:
-            name = "müsli 2" if each.label == unknown_product.name else each.label
-            assert overlaps([boxes[name]], [each.box]) > 0.5
+        assert boxes.keys() == {"cocoa", "müsli 2"}
+        truth = [each.box for each in scene.objects if each.label == unknown_product.name]
+        assert overlaps([boxes["müsli 2"]], truth) > 0.5
     expect(lambda: len(client.heard["label_info"][-1].class_map) == 4, "the new label")
     views = tmp_path / "kitchen_views/müsli 2"
     assert len(list(views.glob("*.jpg"))) == len(list(views.glob("*_mask.png"))) >= 3
 
 
-def test_a_wrong_topic_is_named_beside_those_that_exist(tmp_path):
-    command = ("teach", "mug", "--model", tmp_path / "new.dasc", "--topic", "/webcam")
-    with client_of("/desk") as client, Process(program("dasc"), *command) as teacher:
+def test_a_wrong_topic_is_named_beside_those_that_exist(monkeypatch):
+    monkeypatch.setattr(teach, "_PATIENCE_SECONDS", 0.5)
+    with client_of("/desk") as client:
         client.camera(wait=False)
-        assert teacher.finish() == 1
-        (line,) = teacher.output.splitlines()
-    assert "/webcam" in line
-    assert "/desk/image" in line
-    assert not list(tmp_path.iterdir())
+        with pytest.raises(DataError, match=r"/webcam: it has no publisher.*--topic.*/desk/image"):
+            next(teach.camera_frames(client.node, "/webcam"))
+
+
+def test_a_camera_that_sends_only_compressed_frames_is_used_all_the_same(image):
+    with client_of("/desk") as client:
+        camera = client.camera("image/compressed", CompressedImage, wait=False)
+        every(0.1, client.node, lambda: camera.publish(jpeg(client.header(), image)))
+        assert next(teach.camera_frames(client.node, "image")).shape == image.shape
