@@ -36,8 +36,10 @@ def run(words: Sequence[str]) -> int:
         complain(str(error))
     except MemoryError:
         complain("out of memory")
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # files raise our own errors, so this is most likely standard output
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting would try again
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+            complain(str(error))
     except KeyboardInterrupt:
         complain("interrupted")
         return _INTERRUPTED

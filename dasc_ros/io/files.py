@@ -91,7 +91,7 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
     path = Path(path)
     with accessing(path, "write"):
         if is_stream(path):
-            with path.open("wb") as stream:
+            with path.open("ab") as stream:
                 yield stream
             return
         with drafting(path) as draft, draft.open("wb") as file:

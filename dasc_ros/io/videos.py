@@ -49,10 +49,11 @@ class Video:
 @contextmanager
 def writing_video(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
     """Yield a function that appends a BGR frame. All are fitted into the size of the first."""
-    writer, size = cv2.VideoWriter(), (0, 0)
+    writer, size, count = cv2.VideoWriter(), (0, 0), 0
 
     def append(image: Array) -> None:
-        nonlocal size
+        nonlocal size, count
+        count += 1
         if not writer.isOpened():
             size = (image.shape[1] + image.shape[1] % 2, image.shape[0] + image.shape[0] % 2)
             codec = cv2.VideoWriter.fourcc(*_CODECS.get(path.suffix.lower(), "mp4v"))
@@ -65,7 +66,8 @@ def writing_video(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
             yield append
         finally:
             writer.release()
-        if not cv2.VideoCapture(str(draft), cv2.CAP_FFMPEG).grab():  # OpenCV's writer reports no errors
+        written = cv2.VideoCapture(str(draft), cv2.CAP_FFMPEG)  # OpenCV's writer reports no errors
+        if not count or not all(written.grab() for _ in range(count)):
             raise DataError(f"cannot write {path}: there are no frames, or the disk is full")
 
 

@@ -1,0 +1,37 @@
+"""Runs `dasc` as a user does, and measures the whole process."""
+
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+# The child reports its own peak: the one that the kernel gives a parent starts at the parent's size.
+_MEASURED = """
+import sys
+from dasc_ros.cli.main import main
+status = main()
+print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1])
+sys.exit(status)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # resident, at the peak
+
+
+def dasc(*words: object) -> Cost:
+    start = time.perf_counter()
+    command = [sys.executable, "-c", _MEASURED, *map(str, words)]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return Cost(time.perf_counter() - start, int(output.split()[-1]) / 1024)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_head(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
