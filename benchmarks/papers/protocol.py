@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from dasc_ros import Settings
+from dasc_ros import Settings, train
 from dasc_ros.classification import Described
+from dasc_ros.classification.vocabularies import Examples
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.files import replacing
 from dasc_ros.learning.gathering import whole_images
@@ -61,6 +62,19 @@ def describe(dataset: Dataset, settings: Settings) -> tuple[list[Described], Arr
     """The features of each image, as training sees them, and its class's number."""
     images, labels = whole_images(dataset, None, settings)
     return list(map_in_order(lambda image: Described(*image()), images)), labels
+
+
+def dictionaries_for(draw: Draw, settings: Settings) -> list[Array]:
+    return [
+        each.atoms for each in train(draw.training, settings.changed({"classifier": "response"})).dictionaries
+    ]
+
+
+def examples_of(
+    images: list[Described], labels: Array, dictionaries: list[Array], settings: Settings
+) -> Examples:
+    """For the `plain` form, which needs no class features."""
+    return Examples([lambda each=each: each for each in images], labels, [], dictionaries, settings)
 
 
 def accuracy(scores: Iterable[Array], labels: Array) -> float:

@@ -7,11 +7,21 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.papers.protocol import Draw, accuracy, describe, draw_from, kept, print_table, spread
-from dasc_ros import Settings, train
+from benchmarks.papers.protocol import (
+    Draw,
+    accuracy,
+    describe,
+    dictionaries_for,
+    draw_from,
+    examples_of,
+    kept,
+    print_table,
+    spread,
+)
+from dasc_ros import Settings
 from dasc_ros.classification import Described, ImageClassifier
 from dasc_ros.classification.encoding import image_vector
-from dasc_ros.classification.vocabularies import Examples, learn_vocabulary
+from dasc_ros.classification.vocabularies import learn_vocabulary
 from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array
 from dasc_ros.threads import map_in_order
@@ -48,10 +58,6 @@ def run(data: Path, seeds: Sequence[int]) -> None:
     print_table(["Method", "COIL-20", "Paper, own objects", "Caltech, 20 classes", "Paper, Caltech"], rows)
 
 
-def dictionaries_for(draw: Draw, settings: Settings) -> list[Array]:
-    return [each.atoms for each in train(draw.training, settings).dictionaries]
-
-
 def _measure(draw: Draw, settings: Settings) -> dict[str, float]:
     dictionaries = dictionaries_for(draw, settings)
     (seen, labels), (new, truth) = describe(draw.training, settings), describe(draw.test, settings)
@@ -59,7 +65,7 @@ def _measure(draw: Draw, settings: Settings) -> dict[str, float]:
     results["Dictionary response"] = np.nan  # keeps its place in the table
     for method, encoder in _ENCODERS.items():
         chosen = settings.changed({"classifier": "svm", "encoder": encoder})
-        examples = Examples([lambda each=each: each for each in seen], labels, [], dictionaries, chosen)
+        examples = examples_of(seen, labels, dictionaries, chosen)
         encode = learn_vocabulary(chosen.branches[0], examples)[1](0)
         images = list(zip(seen + new, map_in_order(encode, seen + new), strict=True))
         for variant, changes in _SVMS.items():

@@ -33,7 +33,8 @@ class Classifier:
         """Refuse arrays that do not fit `classes` classes and descriptors of length `width`."""
         pairs = zip(self.vocabularies, settings.branches, strict=False)
         if not (
-            len(self.vocabularies) == len(settings.branches)
+            settings.classifier == "svm"
+            and len(self.vocabularies) == len(settings.branches)
             and all(vocabulary.fits(branch, classes, width, settings) for vocabulary, branch in pairs)
             and self.svm.fits(classes)
         ):
@@ -48,15 +49,16 @@ class Classifier:
 
 
 class ImageClassifier:
-    """Scores whole images by the rule that the settings name. It may be shared between threads."""
+    """Scores whole images by the rule that the settings name. It may be shared between threads.
+
+    Until an SVM is learned, the response rule stands in for it.
+    """
 
     def __init__(
         self, classifier: Classifier | None, dictionaries: Sequence[Array], settings: Settings
     ) -> None:
         self._classifier, self._dictionaries, self._settings = classifier, dictionaries, settings
         self._atoms = sum(map(len, dictionaries))
-        if (classifier is not None) != (settings.classifier == "svm"):
-            raise ModelError("the model's classifier does not fit its settings")
         if classifier and classifier.svm.weights.shape[1] != classifier.vector_length(self._atoms, settings):
             raise ModelError("the model's classifier does not fit its codebooks")
 

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification.classifier import Classifier
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.encoding import image_vector
+from dasc_ros.classification.encoding import Encoder, image_vector
 from dasc_ros.classification.vocabularies import Examples, learn_vocabulary
 from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array, Progress, silent
@@ -27,17 +27,24 @@ def learn_classifier(
     if settings.classifier != "svm":
         return None
     examples = Examples(images, labels, class_features, dictionaries, settings, progress)
-    learned = [learn_vocabulary(branch, examples) for branch in settings.branches]
-
-    def vector_of(image: int) -> Array:
-        described = images[image]()
-        all_codes = [encoder_for(image)(described) for _, encoder_for in learned]
-        return image_vector(all_codes, described.positions, settings)
-
-    vectors = np.empty((len(images), len(vector_of(0))), np.float16)  # most of training's memory
     with threadpool_limits(1):  # our own pool keeps the cores busy
-        rows = progress(map_in_order(vector_of, range(len(images))), "Encoding images", len(images))
-        for image, vector in enumerate(rows):
-            vectors[image] = vector
-    svm = learn_svm(vectors, labels, settings, progress)
-    return Classifier(tuple(vocabulary for vocabulary, _ in learned), svm)
+        vocabularies, encoders = zip(
+            *(learn_vocabulary(each, examples) for each in settings.branches), strict=True
+        )
+        vectors = _image_vectors(examples, encoders)
+    return Classifier(vocabularies, learn_svm(vectors, labels, settings, progress))
+
+
+def _image_vectors(examples: Examples, encoders: Sequence[Callable[[int], Encoder]]) -> Array:
+    def vector_of(image: int) -> Array:
+        described = examples.images[image]()
+        all_codes = [encoder_for(image)(described) for encoder_for in encoders]
+        return image_vector(all_codes, described.positions, examples.settings)
+
+    count = len(examples.images)
+    vectors = np.empty((count, len(vector_of(0))), np.float16)  # most of training's memory
+    for image, vector in enumerate(
+        examples.progress(map_in_order(vector_of, range(count)), "Encoding images", count)
+    ):
+        vectors[image] = vector
+    return vectors

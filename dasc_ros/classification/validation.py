@@ -1,9 +1,11 @@
 """Chooses mu and lambda on features held out of the dictionaries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification.classifier import reconstruction_errors
 from dasc_ros.coding.dictionary import GlobalDictionary
@@ -12,6 +14,7 @@ from dasc_ros.learning.dasc import learn_dictionary, second_moment
 from dasc_ros.learning.svm import FOLDS
 from dasc_ros.records import Array, Progress, silent
 from dasc_ros.settings import Settings
+from dasc_ros.threads import map_in_order
 
 MUS = (0.015, 0.15, 1.5)
 LAMS = (0.05, 0.15, 0.3, 0.5)
@@ -29,11 +32,15 @@ def cross_validated(
         return settings
     if len(class_features) < 2 or min(map(len, class_features)) < FOLDS:
         raise DataError(f"cross_validate needs two classes or more, with {FOLDS} features or more in each")
+
+    def scored(measure: Callable[..., float], trials: list[Settings], title: str) -> list[float]:
+        with threadpool_limits(1):  # our own pool keeps the cores busy
+            return list(progress(map_in_order(partial(measure, class_features), trials), title, len(trials)))
+
     trials = [replace(settings, mu=mu) for mu in MUS]
-    errors = [held_out_error(class_features, each) for each in progress(trials, "Choosing mu", len(MUS))]
-    trials = [replace(trials[int(np.argmin(errors))], lam=lam) for lam in LAMS]
-    right = [held_out_accuracy(class_features, each) for each in progress(trials, "Choosing lam", len(LAMS))]
-    return trials[int(np.argmax(right))]
+    best = trials[np.argmin(scored(held_out_error, trials, "Choosing mu"))]
+    trials = [replace(best, lam=lam) for lam in LAMS]
+    return trials[np.argmax(scored(held_out_accuracy, trials, "Choosing lam"))]
 
 
 def held_out_error(class_features: Sequence[Array], settings: Settings) -> float:
@@ -60,10 +67,10 @@ def _folds(class_features: Sequence[Array], settings: Settings) -> Iterator[tupl
     runs = [np.array_split(features, FOLDS) for features in class_features]
     for fold in range(FOLDS):
         kept = [np.concatenate(parts[:fold] + parts[fold + 1 :]) for parts in runs]
-        yield class_dictionaries(kept, settings), [parts[fold] for parts in runs]
+        yield _dictionaries(kept, settings), [parts[fold] for parts in runs]
 
 
-def class_dictionaries(class_features: Sequence[Array], settings: Settings) -> list[Array]:
+def _dictionaries(class_features: Sequence[Array], settings: Settings) -> list[Array]:
     moments, random = [second_moment(each) for each in class_features], np.random.default_rng(settings.seed)
     total = np.sum(moments, axis=0)
     return [
