@@ -11,7 +11,9 @@ import numba
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Infinities and NaN keep their meaning; sums may be reordered, so that loops vectorise.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+_FASTMATH = {"contract", "reassoc", "arcp", "nsz"}
+# Without inlining, a fresh kernel and a cached one call differently rounded copies of their parts.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FASTMATH, "forceinline": True}
 
 
 def kernel(function: _Function) -> _Function:
@@ -22,6 +24,11 @@ def kernel(function: _Function) -> _Function:
         folder = _private_temporary_folder()
         numba.config.CACHE_DIR = str(folder or "")
         return numba.njit(cache=folder is not None, **_OPTIONS)(function)
+
+
+def inlined(function: _Function) -> _Function:
+    """A part of a kernel that makes no array of its own, and so need not count references."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def _private_temporary_folder() -> Path | None:

@@ -76,6 +76,21 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, index, vector), emit) if array.dtype == vector.dtype else None
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = builder.bitcast(
+            _address(context, builder, signature, values, _Vector(array.dtype, 1)), cgutils.voidptr_t
+        )
+        shape = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0i8")
+        builder.call(fetch, [pointer, _INT(0), _INT(3), _INT(1)])  # to read, to keep, of data
+
+    return types.void(array, index), emit
+
+
 @intrinsic(prefer_literal=True)
 def repeat(typing: Any, value: Any, lanes: Any) -> Any:
     if not isinstance(lanes, types.IntegerLiteral):
@@ -85,15 +100,15 @@ def repeat(typing: Any, value: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def floats(typing: Any, vector: Any) -> Any:
-    """A vector of integers as float32."""
-    result = _Vector(types.float32, vector.lanes)
+def converted(typing: Any, vector: Any, kind: Any) -> Any:
+    """Signed integers or floats as a float type that is at least as wide."""
+    result = _Vector(kind.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convert = builder.sitofp if vector.dtype.signed else builder.uitofp
+        convert = builder.fpext if isinstance(vector.dtype, types.Float) else builder.sitofp
         return convert(values[0], context.get_value_type(result))
 
-    return result(vector), emit
+    return result(vector, kind), emit
 
 
 @intrinsic
@@ -106,6 +121,22 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(rest, _INT(0))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each, as a vector of four, for little more than the cost of one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves = [_pick(builder, *values[at : at + 2], range(2 * a.lanes)) for at in (0, 2)]
+        rest = _pick(builder, *halves, range(4 * a.lanes))
+        while (half := rest.type.count // 8) > 0:
+            lanes = [2 * half * part + at for part in range(4) for at in range(half)]
+            low, high = (_pick(builder, rest, rest, [lane + shift for lane in lanes]) for shift in (0, half))
+            rest = builder.fadd(low, high, flags=_FAST)
+        return rest
+
+    return _Vector(a.dtype, 4)(a, b, c, d), emit
 
 
 def _greater(builder: Any, left: Any, right: Any) -> Any:
@@ -152,6 +183,47 @@ def multiply_add(typing: Any, sums: Any, words: Any, word: Any) -> Any:
     return sums(sums, words, word), emit
 
 
+@intrinsic
+def interpolate(typing: Any, pixels: Any, stride: Any, x: Any, y: Any) -> Any:
+    """Bilinear samples of a flattened float32 image with `stride` columns, at positions of 0 or more."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, whole = (
+            context.make_array(pixels)(context, builder, values[0]).data,
+            _Vector(types.int32, x.lanes),
+        )
+        column, row = (builder.fptosi(each, context.get_value_type(whole)) for each in values[2:])
+        offsets = builder.add(
+            builder.mul(row, _as_vector(context, builder, values[1], stride, whole)), column
+        )
+        across = builder.fsub(values[2], builder.sitofp(column, values[2].type))
+        down = builder.fsub(values[3], builder.sitofp(row, values[3].type))
+        lines = (data, builder.gep(data, [values[1]]))
+        above, below = (_blend(builder, *_neighbours(builder, line, offsets), across) for line in lines)
+        return _blend(builder, above, below, down)
+
+    return x(pixels, stride, x, y), emit
+
+
+def _neighbours(builder: Any, data: Any, offsets: Any) -> tuple[Any, Any]:
+    """The floats at `offsets` and those after them, fetched in pairs."""
+    lanes, pair = offsets.type.count, ir.DoubleType()
+    pairs = ir.Constant(ir.VectorType(pair, lanes), ir.Undefined)
+    for lane in map(_INT, range(lanes)):
+        pointer = builder.gep(data, [builder.zext(builder.extract_element(offsets, lane), ir.IntType(64))])
+        pairs = builder.insert_element(
+            pairs, builder.load(builder.bitcast(pointer, pair.as_pointer()), align=1), lane
+        )
+    both = builder.bitcast(pairs, ir.VectorType(ir.FloatType(), 2 * lanes))
+    return _pick(builder, both, both, range(0, 2 * lanes, 2)), _pick(
+        builder, both, both, range(1, 2 * lanes, 2)
+    )
+
+
+def _blend(builder: Any, first: Any, second: Any, share: Any) -> Any:
+    return builder.fadd(first, builder.fmul(builder.fsub(second, first), share, flags=_FAST), flags=_FAST)
+
+
 def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
@@ -171,6 +243,7 @@ def _define(operation: Any, instruction: str) -> None:
         return (lambda left, right: apply(left, right)) if isinstance(left, _Vector) else None
 
 
+# Where the left side is NaN, both give the right.
 maximum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, left, right), left, right))
 minimum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, right, left), left, right))
 _define(operator.add, "fadd")

@@ -7,18 +7,23 @@ atom enters or leaves the support by one rank-one update, which vectorises well.
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.records import Array
-from dasc_ros.simd import load, repeat, store, total
+from dasc_ros.simd import converted, load, repeat, store, totals
 
 _DEPENDENT = 1e-12  # a pivot this small, against the atom's squared length, lies in the support's span
 
 
-@kernel
+@inlined
+def _up_to(size: int) -> range:
+    return range(np.uint64(size))  # unsigned indices skip the test for counting from the end
+
+
+@inlined
 def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Array) -> None:
     zero = repeat(atoms.dtype.type(0), 16)
-    for row in range(size):
-        for column in range(0, row + 1, 4):
+    for row in _up_to(size):
+        for column in range(0, np.int64(row) + 1, 4):
             a = b = c = d = zero
             for at in range(0, atoms.shape[1], 16):
                 own = load(atoms, (members[row], at), 16)
@@ -26,42 +31,47 @@ def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Arr
                 b = b + own * load(atoms, (members[column + 1], at), 16)
                 c = c + own * load(atoms, (members[column + 2], at), 16)
                 d = d + own * load(atoms, (members[column + 3], at), 16)
-            for offset, product in enumerate((total(a), total(b), total(c), total(d))):
-                other = column + offset
-                table[row, other] = table[other, row] = product * signs[row] * signs[other]
+            store(
+                table,
+                (row, column),
+                converted(totals(a, b, c, d), np.float64) * load(signs, column, 4) * signs[row],
+            )
+    for row in _up_to(size):
+        for column in range(row):
+            table[column, row] = table[row, column]
 
 
-@kernel
+@inlined
 def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
     """Take an atom into the support (direction 1) or out of it (-1)."""
     inverse = 1 / table[pivot, pivot]
-    for row in range(size):
-        if row != pivot:
-            factor = table[row, pivot] * inverse
-            for at in range(0, size, 8):
-                store(table, (row, at), load(table, (row, at), 8) - load(table, (pivot, at), 8) * factor)
-            table[row, pivot] = direction * factor
+    spare = len(table) - 1  # holds the pivot's row, changed so that one update also sets its row and column
     for at in range(0, size, 8):
-        store(table, (pivot, at), load(table, (pivot, at), 8) * (direction * inverse))
+        store(table, (spare, at), load(table, (pivot, at), 8))
+    table[spare, pivot] -= direction
+    for at in range(0, size, 8):
+        scaled = load(table, (spare, at), 8) * inverse
+        for row in _up_to(size):
+            store(table, (row, at), load(table, (row, at), 8) - scaled * table[np.uint64(spare), row])
     table[pivot, pivot] = -inverse
 
 
-@kernel
+@inlined
 def _advance(table: Array, size: int, atom: int, step: float, state: Array) -> None:
     for at in range(0, size, 8):
         store(state, at, load(state, at, 8) - load(table, (atom, at), 8) * step)
 
 
-@kernel
+@inlined
 def _enter(
     table: Array, size: int, atom: int, weight: float, least: float, state: Array, used: Array
 ) -> None:
     """Raise an atom from `weight` to its optimum, and drop each atom that this pushes to zero."""
     while True:
         step, blocker = state[atom] / table[atom, atom] if table[atom, atom] > least else np.inf, -1
-        for other in range(size):
+        for other in _up_to(size):
             if used[other] & (table[atom, other] > 0) & (state[other] < step * table[atom, other]):
-                step, blocker = max(state[other], 0.0) / table[atom, other], other
+                step, blocker = max(state[other], 0.0) / table[atom, other], np.int64(other)
         if step == np.inf:  # only rounding made it look useful
             state[atom] = 0
             return
@@ -75,7 +85,7 @@ def _enter(
         state[blocker], used[blocker] = 0, False
 
 
-@kernel
+@inlined
 def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: Array, used: Array) -> bool:
     """`state` holds a used atom's weight, and an unused one's gain. Tells whether any atom was added."""
     least = 0.0
@@ -86,10 +96,13 @@ def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: 
             _enter(table, size, atom, weights[atom], least, state, used)
     for added in range(8 * size):  # rounding could make it cycle
         best, most = -1, 0.0
-        for atom in range(size):
-            gain = state[atom] ** 2 / max(table[atom, atom], least)
-            if (not used[atom]) & (state[atom] > tolerance) & (gain > most):
-                best, most = atom, gain
+        for atom in _up_to(size):
+            gain = (
+                state[atom] ** 2
+                / max(table[atom, atom], least)
+                * ((not used[atom]) & (state[atom] > tolerance))
+            )
+            best, most = np.int64(atom) if gain > most else best, max(gain, most)
         if best < 0:
             return added > 0
         _enter(table, size, best, 0.0, least, state, used)

@@ -14,7 +14,8 @@ from dasc_ros.errors import DataError, SettingsError
 from dasc_ros.records import Array
 from dasc_ros.threads import split_rows
 
-_CANDIDATES = 24
+_CANDIDATES = 24  # new atoms in a pass
+_HURRIED_CANDIDATES = 12  # if the passes are bounded
 _CHUNK = 2048  # signals solved together, which bounds the working memory
 _MOST_PASSES = 1000  # reached only if rounding makes two atoms swap for ever
 
@@ -57,7 +58,7 @@ def encode(
     def solve_rows(start: int, stop: int) -> None:
         for first in range(start, stop, _CHUNK):
             rows = signals[first : min(first + _CHUNK, stop)]
-            chunks[first] = _solve(rows, index, float(lam), not nonnegative, passes or _MOST_PASSES)
+            chunks[first] = _solve(rows, index, float(lam), not nonnegative, passes)
 
     split_rows(solve_rows, len(signals))
     values, support, counts = map(np.concatenate, zip(*(chunks[at] for at in sorted(chunks)), strict=True))
@@ -68,7 +69,8 @@ def encode(
 
 def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> tuple[Array, ...]:
     count, width = signals.shape
-    room = min(width, len(index.atoms), passes * _CANDIDATES)
+    candidates, passes = (_HURRIED_CANDIDATES, passes) if passes else (_CANDIDATES, _MOST_PASSES)
+    room = min(width, len(index.atoms), passes * candidates)
     support, values = np.empty((count, room), np.int32), np.empty((count, room), signals.dtype)
     counts, residuals = np.zeros(count, np.int64), signals.copy()
     lengths = np.sqrt(np.einsum("ij,ij->i", signals, signals))
@@ -76,7 +78,7 @@ def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: i
     problem, unsolved = (signals, index.atoms, lam / 2, tolerances), np.arange(count)
     for _ in range(passes):
         found = index.strongest(
-            residuals[unsolved], _CANDIDATES, lam / 2 + tolerances[unsolved], signed=signed
+            residuals[unsolved], candidates, lam / 2 + tolerances[unsolved], signed=signed
         )
         unsolved = unsolved[refine(unsolved, found, problem, (support, values, counts), residuals)]
         if not len(unsolved):

@@ -6,7 +6,7 @@ precision. The screen allows for its own rounding, so the best atom is never los
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.records import Array
 from dasc_ros.simd import (
     HAS_BYTE_PRODUCTS,
@@ -67,7 +67,7 @@ class AtomIndex:
         return found, correlations
 
 
-@kernel
+@inlined
 def dot(left: Array, row: int, right: Array, other_row: int) -> float:
     """The product of two `padded` rows."""
     sums = load(left, (row, 0), 16) * load(right, (other_row, 0), 16)
@@ -76,7 +76,7 @@ def dot(left: Array, row: int, right: Array, other_row: int) -> float:
     return total(sums)
 
 
-@kernel
+@inlined
 def _quantise(
     rows: Array, row: int, step: float, shift: int, values: Array, into: int
 ) -> tuple[float, float]:
@@ -99,7 +99,7 @@ def _quantise_atoms(atoms: Array, step: float, values: Array) -> tuple[float, fl
     return longest, worst
 
 
-@kernel
+@inlined
 def _multiply(words: Array, offsets: Array, blocks: Array, scores: Array) -> None:
     for block in range(len(blocks)):
         for row in range(0, _BATCH, 4):
@@ -115,7 +115,7 @@ def _multiply(words: Array, offsets: Array, blocks: Array, scores: Array) -> Non
             store(scores, (row + 3, block * _BLOCK), d)
 
 
-@kernel
+@inlined
 def _bar_for(scores: Array, row: int, count: int, signed: bool, bins: Array) -> tuple[float, float]:
     """A score that at least `count` atoms reach, and the best score. Atoms are dealt into bins, and
     the peak of each bin is one such atom: that is far cheaper than sorting."""
@@ -136,7 +136,7 @@ def _bar_for(scores: Array, row: int, count: int, signed: bool, bins: Array) -> 
     return bar, best
 
 
-@kernel
+@inlined
 def _collect(scores: Array, row: int, bar: float, signed: bool, atoms: int, passed: Array) -> int:
     count, bar = 0, np.floor(min(max(bar, -2e9), 2e9)) - 1
     for at in range(0, scores.shape[1], _BINS):
@@ -150,7 +150,7 @@ def _collect(scores: Array, row: int, bar: float, signed: bool, atoms: int, pass
     return count
 
 
-@kernel
+@inlined
 def _rank(strengths: Array, count: int, at: int) -> int:
     """The place of one value among the first `count`, with earlier ones winning ties."""
     ahead = 0

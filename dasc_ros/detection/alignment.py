@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.fitting import compose
 from dasc_ros.detection.templates import COVERAGE, INNER, SIDE, gradient, moments
 from dasc_ros.features.pyramid import GREY
@@ -12,7 +12,7 @@ _DAMPING = (400.0, 400.0, 2.0)  # of the two linear terms and the shift, along e
 _OVERSHOOT = 1.5  # steps fall short where the pictures differ
 
 
-@kernel
+@inlined
 def _linearise(taught: Array, seen: Array, terms: Array) -> None:
     """Rows 0-5: each sample's change with the six terms of the warp. Row 6: its error."""
     taught_mean, seen_mean, taught_variance, seen_variance, _ = moments(taught, seen, GREY)

@@ -6,7 +6,7 @@ q -> turn * q + shear * conj(q) + centre, in which form least squares has a shor
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.voting import CENTRE_X, CENTRE_Y, TURN_X, TURN_Y, VIEW, VIEW_X, VIEW_Y, WEIGHT, WINDOW
 from dasc_ros.records import Array
 
@@ -36,12 +36,12 @@ def best_views(votes: Array, start: int, near: Array, sums: Array, views: Array,
         sums[view] = 0
 
 
-@kernel
+@inlined
 def _squared(value: complex) -> float:
     return value.real**2 + value.imag**2
 
 
-@kernel
+@inlined
 def fit_pose(votes: Array, own: Array, turn: complex, centre: complex, pose: Array) -> float:
     """Reweighted least squares on the votes `own`, from a first guess. Returns the inliers' weight."""
     shear, support = 0j, 0.0
@@ -81,17 +81,10 @@ def fit_pose(votes: Array, own: Array, turn: complex, centre: complex, pose: Arr
     return support
 
 
-@kernel
+@inlined
 def set_pose(pose: Array, turn: complex, shear: complex, centre: complex) -> None:
     pose[0, 0], pose[0, 1], pose[0, 2] = turn.real + shear.real, shear.imag - turn.imag, centre.real
     pose[1, 0], pose[1, 1], pose[1, 2] = turn.imag + shear.imag, turn.real - shear.real, centre.imag
-
-
-@kernel
-def shear_of(pose: Array) -> float:
-    """0 for a pose that keeps angles, and 1 for one that flattens the view to a line."""
-    shear = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1])
-    return np.sqrt(_squared(shear) / _squared(complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1])))
 
 
 @kernel
@@ -103,7 +96,7 @@ def compose(outer: Array, inner: Array, out: Array) -> None:
             out[row, column] = a * inner[0, column] + b * inner[1, column] + shift * (column == 2)
 
 
-@kernel
+@inlined
 def invert(pose: Array, out: Array) -> None:
     a, b, x, c, d, y = pose[0, 0], pose[0, 1], pose[0, 2], pose[1, 0], pose[1, 1], pose[1, 2]
     scale = 1 / (a * d - b * c)
@@ -111,7 +104,7 @@ def invert(pose: Array, out: Array) -> None:
     out[1, 0], out[1, 1], out[1, 2] = -c * scale, a * scale, (c * x - a * y) * scale
 
 
-@kernel
+@inlined
 def box_of(outline: Array, pose: Array) -> tuple[float, float, float, float]:
     left = top = np.inf
     right = bottom = -np.inf

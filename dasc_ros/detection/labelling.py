@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.fitting import invert
 from dasc_ros.detection.templates import coverage_at
 from dasc_ros.features.keypoints import X, Y
@@ -35,7 +35,7 @@ def _cell_sums(keypoints: Array, shares: Array, size: tuple[int, int]) -> Array:
     return sums
 
 
-@kernel
+@inlined
 def _share_near(sums: Array, x: float, y: float, owner: int) -> float:
     share, count = 0.0, _DOUBT
     for row in range(int(y) // _CELL, int(y) // _CELL + 3):

@@ -13,21 +13,19 @@ from dasc_ros.detection.verification import EVIDENCE, Candidates
 from dasc_ros.records import Array
 
 _WEIGHTS = {  # in a colour frame, and in a grey one
-    "votes": (0.5, 0.5),
-    "inliers": (0.5, 0.5),
-    "shear": (-2.0, -2.0),
-    "visible": (3.0, 3.0),
-    "features": (0.4, 0.4),
-    "response": (2.0, 2.0),
-    "gradients": (2.0, 4.0),
-    "outline": (3.5, 3.5),
-    "contrast": (0.0, 0.0),
-    "colour_pattern": (2.0, 0.0),
-    "colour_shift": (-1.5, 0.0),
+    "votes": (0.4, 0.5),
+    "inliers": (0.7, 1.0),
+    "visible": (2.2, 4.0),
+    "size": (0.5, 0.4),
+    "response": (0.7, 1.7),
+    "gradients": (2.4, 3.7),
+    "outline": (5.4, 5.1),
+    "colour_pattern": (3.0, 0.0),
+    "colour_shift": (-2.2, 0.0),
     "colour_spread": (-0.7, 0.0),
-    "constant": (-9.0, -9.0),
+    "constant": (-8.2, -11.4),
 }
-_VOTED_SHARE = 0.25  # of a box: the votes' mean steadies the fitted views
+_VOTED_SHARE = 0.2  # of a box: the votes' mean steadies the fitted views
 _SAME_OBJECT = 0.5  # boxes of one class that overlap more than this
 _SMALLEST_SIDE = 4
 

@@ -5,22 +5,23 @@ A placement is a 2 x 3 map from a template's samples, counted from its centre, t
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
-from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, sample
+from dasc_ros.compiled import inlined, kernel
+from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, sample, square_of
 from dasc_ros.records import Array
 
 SIDE = 32
 INNER = SIDE * (SIDE - 2) - 2  # samples of a flattened plane that have four neighbours
 COVERAGE = 3  # a template's planes are the pyramid's three, and then how far the object covers each sample
 
+_POINTS = square_of(SIDE)
 _TO_BYTES = np.array([1, 63, 63, 127 / 255])
 _FROM_BYTES = np.array([1, 1 / 63, 1 / 63, 1 / 127], np.float32)
 
 
 def packed(template: Array) -> Array:
     """Four planes as int8. The coverage comes in as 0 to 255; grey's mean is of no use and is shifted."""
-    centred = template - np.array([127.5, 0, 0, 0])[:, None, None]
-    return np.rint(centred * _TO_BYTES[:, None, None]).clip(-127, 127).astype(np.int8)
+    centred = template - np.array([127.5, 0, 0, 0])[:, None]
+    return np.rint(centred * _TO_BYTES[:, None]).clip(-127, 127).astype(np.int8).reshape(4, SIDE, SIDE)
 
 
 @kernel
@@ -34,7 +35,7 @@ def unpack(template: Array, out: Array) -> None:
 
 @kernel
 def sample_template(planes: Array, levels: Array, count: int, placement: Array, out: Array) -> None:
-    """Sample the pyramid's first `count` planes into (planes, SIDE, SIDE)."""
+    """Sample the pyramid's first `count` planes into (planes, SIDE * SIDE)."""
     frame = (
         placement[0, 2],
         placement[1, 2],
@@ -44,10 +45,10 @@ def sample_template(planes: Array, levels: Array, count: int, placement: Array, 
         placement[1, 1],
     )
     for plane in range(count):
-        sample(planes, levels, plane, frame, SIDE, out[plane])
+        sample(planes, levels, plane, frame, _POINTS, out[plane])
 
 
-@kernel
+@inlined
 def moments(taught: Array, seen: Array, plane: int) -> tuple[float, float, float, float, float]:
     """Both means, both variances and the covariance of one plane, on the object."""
     mass, a, b, aa, bb, ab = (
@@ -66,17 +67,16 @@ def moments(taught: Array, seen: Array, plane: int) -> tuple[float, float, float
     return a, b, abs(aa / mass - a * a), abs(bb / mass - b * b), ab / mass - a * b
 
 
-@kernel
+@inlined
 def gradient(template: Array, plane: int, at: int) -> tuple[float, float]:
     """At the sample `at + SIDE + 1`, so that no index is negative."""
     across = template[plane, at + SIDE + 2] - template[plane, at + SIDE]
     return across, template[plane, at + 2 * SIDE + 1] - template[plane, at + 1]
 
 
-@kernel
-def compare_shapes(taught: Array, seen: Array) -> tuple[float, float, float]:
-    """How well the gradients' directions agree, and how well the image's edges follow the outline,
-    both from -1 to 1; and the log of the ratio of the contrasts."""
+@inlined
+def compare_shapes(taught: Array, seen: Array) -> tuple[float, float]:
+    """How well the gradients agree in direction, and how well the image's edges follow the outline."""
     _, _, taught_variance, seen_variance, _ = moments(taught, seen, GREY)
     taught_noise, seen_noise = np.float32(0.1 * taught_variance + 1), np.float32(0.1 * seen_variance + 1)
     agreement = energy = edge = outline = np.float32(0)
@@ -88,14 +88,10 @@ def compare_shapes(taught: Array, seen: Array) -> tuple[float, float, float]:
         energy += weight * ((tx * tx + ty * ty) / taught_norm + (sx * sx + sy * sy) / seen_norm)
         across, along = nx * sx + ny * sy, nx * sy - ny * sx
         edge, outline = edge + (across * across - along * along) / seen_norm, outline + nx * nx + ny * ny
-    return (
-        2 * agreement / (energy + 1e-3),
-        edge / (outline + 1e-3),
-        np.log((seen_variance + 9) / (taught_variance + 9)),
-    )
+    return 2 * agreement / (energy + 1e-3), edge / (outline + 1e-3)
 
 
-@kernel
+@inlined
 def compare_colours(taught: Array, seen: Array) -> tuple[float, float, float]:
     """The correlation of the colour patterns, the distance of the mean colours, and that of the spreads."""
     shift = vividness = taught_spread = seen_spread = shared = 0.0
@@ -110,7 +106,7 @@ def compare_colours(taught: Array, seen: Array) -> tuple[float, float, float]:
     )
 
 
-@kernel
+@inlined
 def coverage_at(template: Array, inverse_placement: Array, x: float, y: float) -> float:
     """How far a packed template's object covers a point of the image, from 0 to 1."""
     column = inverse_placement[0, 0] * x + inverse_placement[0, 1] * y + inverse_placement[0, 2] + SIDE / 2

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.alignment import align
 from dasc_ros.detection.catalogue import Catalogue
-from dasc_ros.detection.fitting import best_views, box_of, compose, fit_pose, invert, set_pose, shear_of
+from dasc_ros.detection.fitting import best_views, box_of, compose, fit_pose, invert, set_pose
 from dasc_ros.detection.templates import (
     INNER,
     SIDE,
@@ -39,19 +39,18 @@ VIEWS = 4  # tried on each mode
 EVIDENCE = (
     "votes",  # log of the weight of the votes near the mode
     "inliers",  # log of the weight of those that fit this view's pose
-    "shear",
     "visible",  # the part of the box that lies in the image
-    "features",  # log of the number that the view covers
-    "response",  # root of the class's mean share of their responses
+    "size",  # log of the box's, in hundreds of pixels
+    "response",  # root of the class's mean share of the covered features' responses
     "gradients",
     "outline",
-    "contrast",
     "colour_pattern",
     "colour_shift",
     "colour_spread",
 )
 
 _ALIGNMENTS = 3
+_MANY_CLASSES = 25
 
 
 class Candidates(NamedTuple):
@@ -98,22 +97,21 @@ def _mean_box(votes: Array, start: int, near: Array, outlines: Array, out: Array
 
 
 @kernel
-def _covered(
-    template: Array, placement: Array, size: float, keypoints: Array, shares: Array
-) -> tuple[float, float]:
+def _response(template: Array, placement: Array, size: float, keypoints: Array, shares: Array) -> float:
     inverse, count, response = np.empty((2, 3)), 3.0, 0.0
     invert(placement, inverse)
     for at in range(len(keypoints)):
         cover = coverage_at(template, inverse, keypoints[at, X], keypoints[at, Y])
         if cover > 0 and keypoints[at, SIZE] < 1.5 * size:
             count, response = count + cover, response + cover * shares[at]
-    return np.log(count), np.sqrt(response / count)
+    return np.sqrt(response / count)
 
 
-@kernel
-def _visible(box: tuple, width: int, height: int) -> float:
+@inlined
+def _visible_and_size(box: tuple, width: int, height: int) -> tuple[float, float]:
     inside = max(min(box[2], width) - max(box[0], 0), 0) * max(min(box[3], height) - max(box[1], 0), 0)
-    return inside / ((box[2] - box[0]) * (box[3] - box[1]) + 1e-3)
+    area = (box[2] - box[0]) * (box[3] - box[1]) + 1
+    return inside / area, np.log(min(area, width * height) / 100**2) / 2
 
 
 @kernel
@@ -121,8 +119,9 @@ def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple
     (planes, levels, has_colour, keypoints, shares), (outlines, grids, templates) = frame, taught
     owners, voted_boxes, views, placements, boxes, evidence = found
     sums, turns = np.zeros(len(outlines), np.complex128), np.empty(VIEWS, np.complex128)
-    template, picture = np.empty((4, SIDE * SIDE), np.float32), np.zeros((3, SIDE, SIDE), np.float32)
-    seen, scratch, pose = picture.reshape(3, -1), np.empty(7 * INNER, np.float32), np.empty((2, 3))
+    template, seen = np.empty((4, SIDE * SIDE), np.float32), np.zeros((3, SIDE * SIDE), np.float32)
+    scratch, pose = np.empty(7 * INNER, np.float32), np.empty((2, 3))
+    rivalry = np.log(min(shares.shape[1], _MANY_CLASSES))  # a share means more among more dictionaries
     for row in rows:
         mode, start, stop = modes[row], int(modes[row, START]), int(modes[row, STOP])
         near, size = np.empty(stop - start, np.float32), np.exp(mode[LOG_SIZE])
@@ -140,22 +139,20 @@ def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple
             compose(pose, grids[view], placement)
             unpack(templates[view], template)
             for _ in range(_ALIGNMENTS):
-                sample_template(planes, levels, np.int64(1), placement, picture)
+                sample_template(planes, levels, np.int64(1), placement, seen)
                 align(template, seen, placement, scratch)
-            sample_template(planes, levels, 3 if has_colour else 1, placement, picture)
+            sample_template(planes, levels, 3 if has_colour else 1, placement, seen)
             invert(grids[view], pose)
             compose(placement, pose.copy(), pose)
             box = box_of(outlines[view], pose)
-            fit = (
-                np.log(mass + 1e-3),
-                np.log(support + 0.1),
-                shear_of(pose),
-                _visible(box, levels[0, 2], levels[0, 1]),
-            )
-            cover = _covered(templates[view], placement, size, keypoints, shares[:, owners[row]])
-            for at, value in enumerate(
-                fit + cover + compare_shapes(template, seen) + compare_colours(template, seen)
-            ):
+            response = _response(templates[view], placement, size, keypoints, shares[:, owners[row]])
+            facts = (np.log(mass + 1e-3), np.log(support + 0.1)) + _visible_and_size(
+                box, levels[0, 2], levels[0, 1]
+            )  # noqa: RUF005
+            facts_seen = (
+                (response * rivalry,) + compare_shapes(template, seen) + compare_colours(template, seen)
+            )  # noqa: RUF005
+            for at, value in enumerate(facts + facts_seen):
                 evidence[row, column, at] = value
             for at in range(4):
                 boxes[row, column, at] = box[at]

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
 
@@ -52,7 +52,7 @@ def cast_votes(
     return votes
 
 
-@kernel
+@inlined
 def agreement(votes: Array, start: int, stop: int, weights: Array, place: Array, out: Array) -> float:
     """Fill `out` with each vote's weight, faded by its distance from `place`. Returns their sum."""
     xs, ys, sizes = votes[CENTRE_X, start:stop], votes[CENTRE_Y, start:stop], votes[LOG_SIZE, start:stop]
@@ -68,7 +68,7 @@ def agreement(votes: Array, start: int, stop: int, weights: Array, place: Array,
     return mass
 
 
-@kernel
+@inlined
 def _weighted_sum(values: Array, weights: Array) -> float:
     result = np.float32(0)
     for at in range(len(values)):

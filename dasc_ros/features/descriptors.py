@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
-from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Pyramid, sample
+from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Pyramid, sample, square_of
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import FeatureSettings
 from dasc_ros.simd import load, maximum, minimum, store, total
@@ -21,7 +21,8 @@ _FLAT = 20.0  # a histogram shorter than this holds only noise, and is not stret
 _ANGLE_SIDE = 8
 _ANGLE_WEIGHTS = np.exp(-0.5 * ((np.arange(_ANGLE_SIDE) - 3.5) / 2.2) ** 2).astype(np.float32)
 
-_COLOUR_POINTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1), (2, 2))
+_ROW, _ANGLE_ROW = _SIDE + 2, _ANGLE_SIDE + 2  # gradients need a sample more on each side
+_POINTS, _ANGLE_POINTS, _COLOUR_POINTS = square_of(_ROW), square_of(_ANGLE_ROW), square_of(3)
 
 
 def orient(pyramid: Pyramid, keypoints: Array) -> None:
@@ -38,7 +39,7 @@ def describe(pyramid: Pyramid, keypoints: Array, settings: FeatureSettings) -> t
     return sift, colours
 
 
-@kernel
+@inlined
 def _frame(keypoint: Array, samples: float) -> tuple:
     spacing, angle = np.float64(keypoint[SIZE]) / samples, np.float64(keypoint[ANGLE])
     along_x, along_y = spacing * np.cos(angle), spacing * np.sin(angle)
@@ -47,25 +48,27 @@ def _frame(keypoint: Array, samples: float) -> tuple:
 
 @kernel
 def _orient(start: int, stop: int, planes: Array, levels: Array, keypoints: Array) -> None:
-    patch, weights = np.empty((_ANGLE_SIDE + 2, 16), np.float32), _ANGLE_WEIGHTS.copy()
+    patch, weights = np.empty(_ANGLE_POINTS.shape[1], np.float32), _ANGLE_WEIGHTS
     for keypoint in keypoints[start:stop]:
-        sample(planes, levels, GREY, _frame(keypoint, 11.0), _ANGLE_SIDE + 2, patch)
+        sample(planes, levels, GREY, _frame(keypoint, 11.0), _ANGLE_POINTS, patch)
         dx = dy = load(weights, 0, 8) * 0
         for row in range(_ANGLE_SIDE):
-            dx = dx + (load(patch, (row + 1, 2), 8) - load(patch, (row + 1, 0), 8)) * weights[row]
-            dy = dy + (load(patch, (row + 2, 1), 8) - load(patch, (row, 1), 8)) * weights[row]
+            at = (row + 1) * _ANGLE_ROW + 1
+            dx = dx + (load(patch, at + 1, 8) - load(patch, at - 1, 8)) * weights[row]
+            dy = dy + (load(patch, at + _ANGLE_ROW, 8) - load(patch, at - _ANGLE_ROW, 8)) * weights[row]
         keypoint[ANGLE] += np.arctan2(total(dy * load(weights, 0, 8)), total(dx * load(weights, 0, 8)))
 
 
-@kernel
-def gradient_histograms(patch: Array, bins: Array, out: Array) -> None:
+@inlined
+def _histograms(patch: Array, bins: Array, out: Array) -> None:
     """4 x 4 x 8 histograms of an 18 x 18 patch. `bins` is (8, 16, 16) of scratch space.
 
     A gradient is the sum of steps along its two nearest bins' directions, which needs no arctangent.
     """
     for row in range(_SIDE):
-        dx = load(patch, (row + 1, 2), 16) - load(patch, (row + 1, 0), 16)
-        dy = load(patch, (row + 2, 1), 16) - load(patch, (row, 1), 16)
+        at = (row + 1) * _ROW + 1
+        dx = load(patch, at + 1, 16) - load(patch, at - 1, 16)
+        dy = load(patch, at + _ROW, 16) - load(patch, at - _ROW, 16)
         for quarter in range(4):
             store(bins, (2 * quarter, row, 0), maximum(dx - maximum(dy, dy * -1), 0))
             store(bins, (2 * quarter + 1, row, 0), maximum(minimum(dx, dy), 0) * 2**0.5)
@@ -81,17 +84,17 @@ def gradient_histograms(patch: Array, bins: Array, out: Array) -> None:
                 )
 
 
-@kernel
-def normalise_histograms(values: Array, root: bool) -> None:
-    squares = mass = np.float32(0)
-    for at in range(len(values)):
-        squares += values[at] * values[at]
-    cap, length = np.float32(0.2) * np.sqrt(squares), np.float32(min(np.sqrt(squares) / _FLAT, 1.0))
-    for at in range(len(values)):
-        values[at] = np.sqrt(min(values[at], cap)) if root else min(values[at], cap)
-        mass += values[at] * values[at]
-    for at in range(len(values)):
-        values[at] *= length / np.sqrt(mass + np.float32(1e-12))
+@inlined
+def _normalise(values: Array, root: bool) -> None:
+    histograms = load(values, 0, SIFT_SIZE)
+    length = np.sqrt(total(histograms * histograms))
+    store(values, 0, minimum(histograms, 0.2 * length))
+    for at in range(SIFT_SIZE if root else 0):
+        values[at] = np.sqrt(values[at])
+    histograms = load(values, 0, SIFT_SIZE)
+    store(
+        values, 0, histograms * (min(length / _FLAT, 1.0) / np.sqrt(total(histograms * histograms) + 1e-12))
+    )
 
 
 @kernel
@@ -99,12 +102,12 @@ def _describe(
     start: int, stop: int, image: tuple, keypoints: Array, root: bool, sift: Array, colours: Array
 ) -> None:
     planes, levels, has_colour = image
-    patch, bins = np.empty((_SIDE + 2, 32), np.float32), np.empty((8, _SIDE, _SIDE), np.float32)
+    patch, bins = np.empty(_POINTS.shape[1], np.float32), np.empty((8, _SIDE, _SIDE), np.float32)
     for row in range(start, stop):
-        sample(planes, levels, GREY, _frame(keypoints[row], float(_SIDE)), _SIDE + 2, patch)
-        gradient_histograms(patch, bins, sift[row])
-        normalise_histograms(sift[row], root)
+        sample(planes, levels, GREY, _frame(keypoints[row], float(_SIDE)), _POINTS, patch)
+        _histograms(patch, bins, sift[row])
+        _normalise(sift[row], root)
         for plane in range(RED_GREEN, YELLOW_BLUE + 1 if has_colour else 0):
-            sample(planes, levels, plane, _frame(keypoints[row], 4.0), 3, patch)
-            for at, point in enumerate(_COLOUR_POINTS):
-                colours[row, 2 * at + plane - RED_GREEN] = patch[point]
+            sample(planes, levels, plane, _frame(keypoints[row], 4.0), _COLOUR_POINTS, patch)
+            for at in range(COLOUR_SIZE // 2):  # the ring around the middle sample
+                colours[row, 2 * at + plane - RED_GREEN] = patch[at + (at >= 4)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.descriptors import COLOUR_SIZE, SIFT_SIZE, describe, orient
 from dasc_ros.features.keypoints import ANGLE, SIZE, find_keypoints
 from dasc_ros.features.pyramid import Pyramid, build_pyramid, rescaled, working_scale
@@ -102,7 +102,7 @@ def embed(measured: Measurements, whitening: Whitening | None, settings: Feature
     return out
 
 
-@kernel
+@inlined
 def _to_unit_length(values: Array) -> None:
     squares = np.float32(1e-12)
     for value in values:
@@ -111,7 +111,7 @@ def _to_unit_length(values: Array) -> None:
         values[at] /= np.sqrt(squares)
 
 
-@kernel
+@inlined
 def _embed_colours(colours: Array, weight: float, out: Array) -> None:
     first_mean = second_mean = 0.0
     for at in range(0, COLOUR_SIZE, 2):

@@ -5,7 +5,7 @@ Keypoints are (N, 4) float32 rows of x, y, the window's side and its angle, in l
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.pyramid import GREY, STEP, Pyramid
 from dasc_ros.limits import MAX_FEATURES
 from dasc_ros.records import Array
@@ -46,14 +46,14 @@ def _grid(levels: Array, step: int) -> Array:
     return np.concatenate(points).astype(np.float32)
 
 
-@kernel
+@inlined
 def _smoothed(rows: Array, which: int, at: int) -> Array:
     ends = load(rows, (which, at), 16) + load(rows, (which, at + 4), 16)
     near = load(rows, (which, at + 1), 16) + load(rows, (which, at + 3), 16)
     return ends + near * 4 + load(rows, (which, at + 2), 16) * 6
 
 
-@kernel
+@inlined
 def _strength_row(grey: Array, y: int, width: int, sums: Array, out: Array, into: int) -> None:
     """Noble's corner measure, det / trace of the gradients' second moments over 5 x 5 pixels."""
     for x in range(0, width, 16):
@@ -71,7 +71,7 @@ def _strength_row(grey: Array, y: int, width: int, sums: Array, out: Array, into
         store(out, (into, x + 2), (xx * yy - xy * xy) / ((xx + yy) * 256 + 1))
 
 
-@kernel
+@inlined
 def _peak_offset(before: float, peak: float, after: float) -> float:
     return 0.5 * (after - before) / (2 * peak - before - after + 1e-9)
 

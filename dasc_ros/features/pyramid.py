@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import FeatureSettings
+from dasc_ros.simd import interpolate, load, maximum, minimum, store
 
 STEP = 2**0.5
 GREY, RED_GREEN, YELLOW_BLUE = range(3)
@@ -91,36 +92,27 @@ def _opponent_colours(image: Array, out: Array) -> bool:
     return coloured > 0
 
 
-@kernel
-def _clamped(value: float, low: float, high: float) -> float:
-    """NaN becomes `low`, so that no degenerate pose can read outside the image."""
-    value = value if value > low else low
-    return value if value < high else high
+def square_of(side: int) -> Array:
+    """Points for `sample`: a square grid around 0, row after row, filled up to whole vectors."""
+    y, x = np.divmod(np.arange(side**2 + -(side**2) % 16), side)
+    return (np.stack([x, y]) - (side - 1) / 2).astype(np.float32)
 
 
-@kernel
-def sample(planes: Array, levels: Array, plane: int, frame: tuple, side: int, out: Array) -> None:
-    """Fill `out[:side, :side]` from the level that suits the samples' spacing. `frame` is the patch's
-    centre, the step along a row and the step down a column: (x, y, xx, xy, yx, yy)."""
+@inlined
+def sample(planes: Array, levels: Array, plane: int, frame: tuple, points: Array, out: Array) -> None:
+    """Sample at the (2, N) `points` of a frame, on the level that suits a spacing of 1 in that frame.
+
+    `frame` is its origin and its two axes: (x, y, xx, xy, yx, yy). Not even NaN reads outside the image.
+    """
     x, y, along_x, along_y, down_x, down_y = frame
-    squared_spacing = _clamped(abs(along_x * down_y - along_y * down_x), 1.0, 1e12)
-    level = max(int(np.log2(squared_spacing) + 0.01), 0 if plane == GREY else _FIRST_COLOUR_LEVEL)
-    top, height, width = levels[min(level, len(levels) - 1)]
-    to_x, to_y, middle = width / levels[0, 2], height / levels[0, 1], (side - 1) / 2
-    step_x, step_y, one = np.float32(along_x * to_x), np.float32(along_y * to_y), np.float32(1)
-    last_x, last_y, zero = np.float32(width - 1), np.float32(height - 1), np.float32(0)
-    pixels, stride = planes[plane, top:].reshape(-1), np.uint32(planes.shape[2])
-    for row in range(side):
-        first_x = np.float32((x + (row - middle) * down_x - middle * along_x) * to_x - 0.5)
-        first_y = np.float32((y + (row - middle) * down_y - middle * along_y) * to_y - 0.5)
-        for column in range(side):
-            u = _clamped(first_x + np.float32(column) * step_x, zero, last_x)
-            v = _clamped(first_y + np.float32(column) * step_y, zero, last_y)
-            left, upper = np.int32(u), np.int32(v)
-            right_share, lower_share = u - np.float32(left), v - np.float32(upper)
-            at = np.uint32(upper) * stride + np.uint32(left)
-            above = pixels[at] * (one - right_share) + pixels[at + np.uint32(1)] * right_share
-            below = (
-                pixels[at + stride] * (one - right_share) + pixels[at + stride + np.uint32(1)] * right_share
-            )
-            out[row, column] = above + (below - above) * lower_share
+    level, spacing = 0 if plane == GREY else _FIRST_COLOUR_LEVEL, abs(along_x * down_y - along_y * down_x)
+    while level < len(levels) - 1 and spacing > 0.99 * (2 << level):
+        level += 1
+    top, height, width = levels[level, 0], levels[level, 1], levels[level, 2]
+    to_x, to_y, pixels = width / levels[0, 2], height / levels[0, 1], planes[plane, top]
+    for at in range(0, points.shape[1], 16):
+        along, down = load(points, (0, at), 16), load(points, (1, at), 16)
+        u = along * (along_x * to_x) + down * (down_x * to_x) + (x * to_x - 0.5)
+        v = along * (along_y * to_y) + down * (down_y * to_y) + (y * to_y - 0.5)
+        u, v = minimum(maximum(u, 0), width - 1), minimum(maximum(v, 0), height - 1)
+        store(out, at, interpolate(pixels, planes.shape[2], u, v))

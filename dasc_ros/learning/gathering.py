@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from dasc_ros.detection.catalogue import restored
 from dasc_ros.errors import DataError
 from dasc_ros.features.extraction import Whitening, embed, measure, pyramid_of
+from dasc_ros.features.pyramid import rescaled, working_scale
 from dasc_ros.learning.background import background_size
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.learning.study import StudiedPhoto, View, study_photo
-from dasc_ros.records import Array, Dataset, Progress, Sample
+from dasc_ros.records import Array, Dataset, Instance, Photo, Progress
 from dasc_ros.settings.pipeline import PipelineSettings
 from dasc_ros.threads import map_in_order
 
@@ -58,21 +59,32 @@ def whole_images(
     """For each labelled object, a call that gives its features' positions, as fractions, and their
     descriptors; and its class's index. A labelled box is cropped, and counts as a whole image."""
 
-    def features(sample: Sample, at: int) -> tuple[Array, Array]:
-        photo = sample.load()
-        image, instance = photo.image, photo.objects[at]
-        if instance.box and (instance.mask is None or len(photo.objects) > 1):
-            left, top, right, bottom = np.rint(instance.box).clip(0).astype(int)
-            image = crop if (crop := image[top:bottom, left:right]).size else image
-        pyramid = pyramid_of(np.ascontiguousarray(image), settings)
+    @lru_cache(maxsize=16)  # a photo's objects are asked for in turn
+    def crops(number: int) -> list[Array]:
+        photo = dataset.samples[number].load()
+        whole = (_crop(photo, instance) for instance in photo.objects)
+        return [rescaled(np.array(image), min(working_scale(image.shape, settings), 1)) for image in whole]
+
+    def features(number: int, at: int) -> tuple[Array, Array]:
+        pyramid = pyramid_of(crops(number)[at], settings)
         measured = measure(pyramid, settings)
         return measured.keypoints[:, :2] / pyramid.size, embed(measured, whitening, settings)
 
     images: list[LazyFeatures] = [
-        partial(features, sample, at) for sample in dataset.samples for at in range(len(sample.labels))
+        partial(features, number, at)
+        for number, sample in enumerate(dataset.samples)
+        for at in range(len(sample.labels))
     ]
     numbers = {name: at for at, name in enumerate(dataset.classes)}
     return images, np.array([numbers[label] for sample in dataset.samples for label in sample.labels])
+
+
+def _crop(photo: Photo, instance: Instance) -> Array:
+    if instance.box is None:
+        return photo.image
+    left, top, right, bottom = np.rint(instance.box).clip(0).astype(int)
+    crop = photo.image[top:bottom, left:right]
+    return crop if crop.size else photo.image
 
 
 def image_features(

@@ -132,7 +132,7 @@ def _template(pyramid: Pyramid, mask: Array, outline: Array, pose: Array) -> tup
     corners = cv2.boxPoints(cv2.minAreaRect(outline))
     steps = (corners[[1, 3]] - corners[0]) * _TEMPLATE_MARGIN / SIDE
     grid = np.ascontiguousarray(np.c_[steps.T, corners.mean(axis=0)], np.float64)
-    template, placement = np.zeros((4, SIDE, SIDE), np.float32), np.empty((2, 3))
+    template, placement = np.zeros((4, SIDE * SIDE), np.float32), np.empty((2, 3))
     compose(pose, grid, placement)
     sample_template(pyramid.planes, pyramid.levels, 3 if pyramid.has_colour else 1, placement, template)
     coverage = build_pyramid(mask * 255, colour=False)
