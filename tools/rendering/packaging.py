@@ -3,9 +3,9 @@
 import colorsys
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import distribution
 from itertools import pairwise
 
+import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -85,8 +85,7 @@ def _colour(hue: float, saturation: float, value: float) -> _Colour:
 
 @cache
 def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
-    path = distribution("matplotlib").locate_file(f"matplotlib/mpl-data/fonts/ttf/{name}.ttf")
-    return ImageFont.truetype(str(path), size)
+    return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/{name}.ttf", size)
 
 
 class _Panel:
