@@ -137,7 +137,7 @@ class Lesson:
         scene = scenes / f"scene_{_next_number(scenes, 'scene'):03}.jpg"
         write_image(scene, self._scene.image)
         # Earlier scenes are left out: this object may have stood in them, while another was taught.
-        samples = read_class_folders(Path(root)).samples
+        samples = read_class_folders(Path(root), only={name, BACKGROUND}).samples
         return Dataset((name,), [one for one in samples if one.labels == (name,) or one.source == str(scene)])
 
 
