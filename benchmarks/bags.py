@@ -6,10 +6,12 @@ python -m benchmarks.bags DATA_FOLDER [--model FILE] [--frames N] [--live]
 import argparse
 import json
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from dasc_ros.io.bags import Bag
 from dasc_ros.io.frames import open_frames
 from dasc_ros.io.messages import read_detections
 from dasc_ros.records import Array, Detection
+from dasc_ros.threads import map_in_order
 from tools.recordings import camera, write_bag
 
 _OUT = Path("out/bags")
@@ -72,21 +75,24 @@ def _through_node(model: Path, bag: Path, recording: Path) -> list[list[Detectio
 
 
 def time_reading(model: Path, images: Sequence[Array], scratch: Path) -> None:
-    """Frame by frame in turn, so that a noisy machine slows both alike."""
-    recognizer = Recognizer.load(model)
-    recognizer.warm_up()
-    print_head("Bag", "Frames as", "Reading, ms a frame", "Recognising, ms a frame", "Reading adds")
-    for number, (kind, form) in enumerate(_FORMS):
-        bag, recognising = write_bag(scratch / f"form_{number}", camera(images, form=form), kind), 0.0
+    """Frames from a bag against the same frames in memory, on the pool as in `dasc recognize`."""
+
+    def milliseconds(work: Callable[[Any], object], items: Iterable[Any]) -> float:
         start = time.perf_counter()
-        with open_frames(bag) as frames:
-            for frame in frames:
-                image, begun = frame.load(), time.perf_counter()
-                recognizer.recognize(image)
-                recognising += time.perf_counter() - begun
-        reading = time.perf_counter() - start - recognising
-        each = [f"{1e3 * seconds / len(images):.1f}" for seconds in (reading, recognising)]
-        print_row(kind.replace(" storage", ", zstd"), form, *each, f"{reading / recognising:.0%}")
+        deque(map_in_order(work, items), maxlen=0)
+        return 1e3 * (time.perf_counter() - start) / len(images)
+
+    recognize = Recognizer.load(model).recognize
+    recognize(images[0])
+    print_head("Bag", "Frames as", "Reading alone, ms", "From memory, ms", "From the bag, ms", "Reading adds")
+    for number, (kind, form) in enumerate(_FORMS):
+        with open_frames(write_bag(scratch / f"form_{number}", camera(images, form=form), kind)) as frames:
+            reading = milliseconds(lambda frame: frame.load(), frames)
+            loaded = [frame.load() for frame in frames]
+            from_memory = milliseconds(recognize, loaded)
+            from_bag = milliseconds(lambda frame: recognize(frame.load()), frames)
+        each = [f"{value:.1f}" for value in (reading, from_memory, from_bag)]
+        print_row(kind.replace(" storage", ", zstd"), form, *each, f"{from_bag / from_memory - 1:.0%}")
 
 
 def time_lengths(model: Path, images: Sequence[Array], scratch: Path) -> None:

@@ -20,39 +20,38 @@ from dasc_ros.recognizer import Recognizer
 from dasc_ros.records import Array, Result
 from dasc_ros.threads import map_in_order
 
+_Outputs = Iterator[AbstractContextManager[sinks.Sink]]
+
 
 def recognize(options: Namespace) -> None:
     drawing = options.draw and kind_of(options.draw)
-    outputs = (
-        (options.output, TEXT),
-        (options.draw, drawing if drawing in (IMAGE, VIDEO) else FOLDER),
-        (options.bag, FOLDER),
-    )
+    drawing = drawing if drawing in (IMAGE, VIDEO) else FOLDER
+    outputs = (options.output, TEXT), (options.draw, drawing), (options.bag, FOLDER)
     check_outputs([options.model, options.input], *outputs)
     recognizer = Recognizer.load(options.model)
     min_score = recognizer.model.settings.min_score if options.min_score is None else options.min_score
-    count = detections = 0
     with open_frames(options.input, options.topic) as frames:
-        with ExitStack() as stack:
-            opened = [
-                stack.enter_context(each) for each in _sinks(options, frames, recognizer.model, min_score)
-            ]
-            for seen in progress(
-                _see(recognizer, frames, min_score, options.tracks), "Recognising", frames.count
-            ):
-                for sink in opened:
-                    sink(seen)
-                count, detections = count + 1, detections + len(seen.result.detections)
-            if not count:  # an earlier result is worth more than an empty one
-                frames.damage.check()
-        if options.output and not is_stream(options.output):
-            say(f"Wrote {options.output}: {counted(count, 'frame')}, {counted(detections, 'detection')}")
-        frames.damage.check()
+        seen = _see(recognizer, frames, min_score, options.tracks)
+        summary = _pour(seen, _sinks(options, frames, recognizer.model, min_score), frames)
+    if options.output and not is_stream(options.output):
+        say(f"Wrote {options.output}: {summary}")
+    frames.damage.check()
 
 
-def _sinks(
-    options: Namespace, frames: Frames, model: Model, min_score: float
-) -> Iterator[AbstractContextManager[sinks.Sink]]:
+def _pour(stream: Iterator[sinks.Seen], outputs: _Outputs, frames: Frames) -> str:
+    count = detections = 0
+    with ExitStack() as stack:
+        opened = [stack.enter_context(output) for output in outputs]
+        for seen in progress(stream, "Recognising", frames.count):
+            for sink in opened:
+                sink(seen)
+            count, detections = count + (seen.image is not None), detections + len(seen.result.detections)
+        if not count:  # an earlier result is worth more than an empty one
+            frames.damage.check()
+    return f"{counted(count, 'frame')}, {counted(detections, 'detection')}"
+
+
+def _sinks(options: Namespace, frames: Frames, model: Model, min_score: float) -> _Outputs:
     yield sinks.json_lines(options.output)
     if options.bag:
         yield sinks.bag(options.bag, model.label_numbers, min_score)
@@ -73,12 +72,10 @@ def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: 
         image = frames.image_of(frame)
         return frame, image, NO_RESULT if image is None else recognizer.recognize(image, min_score=0.0)
 
-    tracker = Tracker(min_score)
+    tracker, classes = Tracker(min_score), recognizer.model.classes
     for index, (frame, image, result) in enumerate(map_in_order(look, frames)):
         stamp = round(index / USUAL_RATE * NANOSECONDS) if frame.stamp is None else frame.stamp
         tracks = None
         if with_tracks:
             tracks = [] if image is None else tracker.update(result, stamp / NANOSECONDS, image)
-        yield sinks.Seen(
-            index, stamp, frame, image, result.above(min_score), tracks, recognizer.model.classes
-        )
+        yield sinks.Seen(index, stamp, frame, image, result.above(min_score), tracks, classes)

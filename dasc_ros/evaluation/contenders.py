@@ -65,22 +65,27 @@ class Recording:
         }
         self.classes = set(self._names.values())
         self._arrivals: dict[Moment, int] = {}
+        self._can_pair = True
 
     def count_dropped(self, frames: Frames) -> tuple[int, int]:
         """How many of the frames got no answer, and how many there are. Call it before `answer`."""
-        dropped = total = 0
+        dropped, total, stamps = 0, 0, set()
         is_own = frames.path == self.bag.path  # another bag's clock says nothing about the latency
         for moment, frame in with_moments(frames):
             dropped, total = dropped + (self._detections.index.find(moment) is None), total + 1
+            stamps.add(moment.stamp)
             if is_own and frame.record:
                 self._arrivals[moment] = frame.record.time
         if dropped == total:
             raise DataError(f"{self.name} answers none of the frames of {frames.path}: their stamps differ")
+        self._can_pair = not dropped or len(stamps) > 1
         return dropped, total
 
     def answer(self, case: Case) -> Answer | None:
         """None for a frame that the node dropped."""
         assert case.moment
+        if not self._can_pair:
+            raise DataError(f"{self.name} cannot be scored: frames were dropped, and all have the same stamp")
         if not (found := self._detections.at(case.moment)):
             return None
         record, message = found

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
+from dasc_ros.detection.boxes import mask_box
 from dasc_ros.errors import DataError
 from dasc_ros.io.files import entries, files_under
 from dasc_ros.io.frames import open_frames
@@ -17,7 +18,6 @@ from dasc_ros.io.images import (
     read_mask,
 )
 from dasc_ros.io.kinds import bag_files, is_video
-from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.io.views import ViewPicker
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 
@@ -50,14 +50,11 @@ def _photos(folder: Path, labels: tuple[str, ...]) -> Iterator[Sample]:
         yield Sample(str(path), labels, partial(_load, path, mask, labels))
 
 
-def _recordings(folder: Path) -> list[Path]:
-    files = (path for path in files_under(folder) if is_video(path) or bag_files(path))
-    return list(
-        dict.fromkeys(
-            path.parent if (path.parent / "metadata.yaml").exists() and not is_video(path) else path
-            for path in files
-        )
-    )
+def _recordings(folder: Path) -> Iterator[Path]:
+    for path in files_under(folder):
+        is_part = (path.parent / "metadata.yaml").exists()  # of a ROS 2 bag, which is read whole
+        if is_video(path) or (bag_files(path) and (path.name == "metadata.yaml" or not is_part)):
+            yield path.parent if path.name == "metadata.yaml" else path
 
 
 def _views(path: Path, labels: tuple[str, ...], progress: Progress, topic: str | None) -> Iterator[Sample]:
@@ -86,4 +83,4 @@ def _load(path: Path, mask_path: Path | None, labels: tuple[str, ...]) -> Photo:
         raise DataError(f"{mask_path} is {sizes[0]}, but its image is {sizes[1]} when upright")
     if not mask.any():
         raise DataError(f"{mask_path or path} marks no pixel as the object")
-    return Photo(image, (Instance(labels[0], Shape.masked(labels[0], mask).box, mask),))
+    return Photo(image, (Instance(labels[0], mask_box(mask), mask),))

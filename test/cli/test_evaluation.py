@@ -114,6 +114,14 @@ def test_frames_said_to_be_empty_count_false_detections(
     assert figures["false_per_frame"] == len(recognizer.recognize(scenes[0].image).detections) > 0
 
 
+def test_a_recording_without_stamps_cannot_say_which_frames_were_answered(dasc, evaluate, scenes, tmp_path):
+    header = MESSAGES.header(0, "lens")
+    frames = [("/image", time, MESSAGES.image(header, scenes[0].image[:8, :8])) for time in (1, 2)]
+    write_bag(tmp_path / "recording", [*frames, ("/dasc/detections", 3, MESSAGES.detections(header, []))])
+    assert evaluate("recording")["dropped"] == 1
+    assert dasc("evaluate", "recording", "--labels", "none").refused("all have the same stamp")
+
+
 def test_a_recording_is_scored_and_its_dropped_frames_are_counted(dasc, evaluate, model_path, bag):
     Path("spans.csv").write_text("start,end,class\n0,1,Tea\n0,1,cocoa\n")
     assert dasc("recognize", model_path, bag, "--bag", "full").status == 0

@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 from dasc_ros.errors import DataError
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.images import encode_image
+from dasc_ros.io.labels.layouts import read_labels
 
 NAMES = "names: [mug, green tea]\n"
 LINES = "0 0.25 0.5 0.25 0.5\n1 0.5 0.25 1 0.25 1 0.75\n"
@@ -179,6 +181,10 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
 def test_faults_are_named_with_their_place(write, files, cause):
     with pytest.raises(DataError, match=cause):
         objects_in(write(files))
+
+
+def test_a_folder_at_the_root_is_looked_at_like_any_other():
+    assert read_labels(Path("/usr")) is None
 
 
 def test_other_text_encodings_are_named(write):

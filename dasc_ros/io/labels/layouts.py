@@ -1,6 +1,7 @@
 """Tells the format of a labelled folder, and pairs its labels with its images."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from dasc_ros.errors import DataError
@@ -20,33 +21,34 @@ def read_labels(path: Path, images: Path | None = None, *, need_images: bool = T
 
     The images are looked for in `images`, or else where that kind of export keeps them.
     """
-    if existing(path).is_file():
-        if path.suffix.lower() != ".json":
-            raise DataError(f"{path} is not labelled data: give a folder, or a COCO .json file")
-        above = path.absolute().parent
-        home = above.parent if above.name.lower() in _LABEL_FOLDERS else path.parent
-        return read_coco(path, _Images(images or home, need_images).named)
-    _refuse_several_splits(path)
-    labels, home = _label_folder(path)
-    files = (
-        list(files_under(labels)) if labels != path else [file for file in entries(path) if file.is_file()]
-    )
-    if coco := [file for file in files if is_coco(file)]:
+    is_file = existing(path).is_file()
+    if is_file and path.suffix.lower() != ".json":
+        raise DataError(f"{path} is not labelled data: give a folder, or a COCO .json file")
+    if not is_file:
+        _refuse_several_splits(path)
+    labels, home = (path, _home_of(path.parent)) if is_file else _label_folder(path)
+    files = [path] if is_file else _label_files(labels, nested=labels != path)
+    find_images = partial(_Images, images or home, need_images)
+    if coco := files if is_file else list(filter(is_coco, files)):
         if len(coco) > 1:
             raise DataError(f"{path} holds several COCO files; give one of {', '.join(map(str, coco))}")
-        return read_coco(coco[0], _Images(images or home, need_images).named)
-    if voc := [file for file in files if is_voc(file)]:
-        return _read_voc(voc, _Images(images or home, need_images))
-    has_text = any(file.suffix.lower() == ".txt" for file in files)
-    if _is_yolo_layout(labels, home) or (
-        has_text and names_file(labels) and (images or not need_images or _has_images(files))
-    ):
-        return read_yolo(labels, _Images(images or home, need_images).files)
+        return read_coco(coco[0], find_images().named)
+    if voc := list(filter(is_voc, files)):
+        return _read_voc(voc, find_images())
+    texts = {file.stem for file in files if file.suffix.lower() == ".txt"}
+    is_paired = images or not need_images or any(is_image(file) and file.stem in texts for file in files)
+    if _is_yolo_layout(labels, home) or (texts and is_paired and names_file(labels)):
+        return read_yolo(labels, find_images().files)
     return None
 
 
-def _has_images(files: list[Path]) -> bool:
-    return any(map(is_image, files))
+def _label_files(folder: Path, *, nested: bool) -> list[Path]:
+    return list(files_under(folder) if nested else filter(Path.is_file, entries(folder)))
+
+
+def _home_of(labels: Path) -> Path:
+    """The folder with the images that belong to a folder of labels."""
+    return labels.absolute().parent if labels.absolute().name.lower() in _LABEL_FOLDERS else labels
 
 
 def _is_yolo_layout(labels: Path, home: Path) -> bool:
@@ -59,14 +61,14 @@ def _subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
 
 def _label_folder(path: Path) -> tuple[Path, Path]:
     """Where the labels are, and where their images are."""
-    if (labels := _subfolder(path, _LABEL_FOLDERS)) and not _has_images(entries(labels)):
+    if (labels := _subfolder(path, _LABEL_FOLDERS)) and not any(map(is_image, entries(labels))):
         return labels, path
     full = path.absolute()
     for part, inner in ((full, ""), (full.parent, full.name)):  # `images`, or `images/train`
-        labels, images = part.with_name("labels") / inner, part.with_name("images") / inner
+        labels, images = part.parent / "labels" / inner, part.parent / "images" / inner
         if part.name in ("images", "labels") and labels.is_dir():
             return labels, images
-    return path, full.parent if full.name.lower() in _LABEL_FOLDERS else path
+    return path, _home_of(path)
 
 
 def _refuse_several_splits(path: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import mmap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from dasc_ros.detection.boxes import mask_box
 from dasc_ros.errors import DataError
 from dasc_ros.records import Array, Box, Instance
 
@@ -36,10 +38,10 @@ class Shape:
     @classmethod
     def masked(cls, label: str, mask: Array) -> Shape:
         """From a bool mask that is not empty."""
-        levels = np.ascontiguousarray(mask).view(np.uint8)
-        x, y, width, height = cv2.boundingRect(levels)
-        contours, _ = cv2.findContours(levels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return cls(label, (x, y, x + width, y + height), tuple(points[:, 0] + 0.5 for points in contours))
+        contours, _ = cv2.findContours(
+            np.ascontiguousarray(mask, np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        return cls(label, mask_box(mask), tuple(points[:, 0] + 0.5 for points in contours))
 
     def scaled(self, x: float, y: float) -> Shape:
         box = self.box and (self.box[0] * x, self.box[1] * y, self.box[2] * x, self.box[3] * y)
@@ -63,7 +65,7 @@ class Shape:
         x1, y1, x2, y2 = np.clip(self.box, 0, (width, height, width, height)).tolist()
         if not self.outlines:
             return Instance(self.label, (x1, y1, x2, y2))
-        mask = np.zeros((height, width), np.uint8)
+        mask = _blank(width, height)
         for points in self.outlines:
             centres = np.clip(points - 0.5, -1, (width, height))
             cv2.fillPoly(
@@ -103,6 +105,12 @@ class Annotation:
 class Labels:
     classes: tuple[str, ...]
     annotations: list[Annotation]
+
+
+def _blank(width: int, height: int) -> Array:
+    """Takes memory only where it is drawn on. With `np.zeros`, each of a phone photo's masks costs 12 MB."""
+    pages = mmap.mmap(-1, width * height, access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, np.uint8).reshape(height, width)
 
 
 def coordinates(values: Iterable[Any]) -> list[float]:
