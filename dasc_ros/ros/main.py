@@ -9,6 +9,7 @@ import traceback
 from typing import NoReturn
 
 from dasc_ros.errors import DascError
+from dasc_ros.ros.memory import share_one_heap
 
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 _GRACE_SECONDS = 0.6  # to leave the ROS graph in; only loading or compiling takes longer
@@ -17,6 +18,7 @@ _GRACE_SECONDS = 0.6  # to leave the ROS graph in; only loading or compiling tak
 def main() -> NoReturn:
     # Every thread inherits the mask, so no signal interrupts an import, the compiler or a frame.
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    share_one_heap()
     stop = threading.Event()
     threading.Thread(target=lambda: _exit(_run(stop)), name="executor", daemon=True).start()
     signal.sigwait(_STOP_SIGNALS)

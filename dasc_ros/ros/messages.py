@@ -55,11 +55,11 @@ def detections_3d(header: Header, located: Located) -> Detection3DArray:
     return message
 
 
-def markers(header: Header, located: Located) -> MarkerArray:
+def markers(header: Header, located: Located, classes: tuple[str, ...]) -> MarkerArray:
     """A box and a caption for each object, after an order to clear the last frame's."""
     drawn = [Marker(header=header, action=Marker.DELETEALL)]
     for index, (detection, position) in enumerate(located):
-        blue, green, red = (value / 255 for value in colour_of(detection.label))
+        blue, green, red = (value / 255 for value in colour_of(detection.label, classes))
         (x, y, z), height = position.centre, position.size[1]
         box = Marker(
             ns="boxes",

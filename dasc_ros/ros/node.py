@@ -17,6 +17,7 @@ from std_srvs.srv import Trigger
 from dasc_ros.errors import DascError
 from dasc_ros.recognizer import Recognizer
 from dasc_ros.ros.diagnostics import Diagnostics, Health
+from dasc_ros.ros.memory import return_free_memory
 from dasc_ros.ros.outputs import Outputs
 from dasc_ros.ros.parameters import declare
 from dasc_ros.ros.pipeline import Pipeline, Setup
@@ -55,6 +56,7 @@ class DascNode(LifecycleNode):
         )
         every(POLL_SECONDS, self, self._follow_publishers)
         every(1.0, self, self._report)
+        every(5.0, self, return_free_memory)
 
     def start(self) -> bool:
         steps = (self.trigger_configure, self.trigger_activate)

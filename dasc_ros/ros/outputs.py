@@ -21,6 +21,7 @@ _MOST_IMAGES = 2  # in the history of ~/annotated: each takes megabytes
 class Outputs:
     def __init__(self, node: Node, parameters: Parameters) -> None:
         self._node = node
+        self._classes: tuple[str, ...] = ()  # which decide the colours
         self._publishers = {
             name: node.create_publisher(kind, f"~/{name}", _qos(name, parameters))
             for name, kind in (PER_FRAME | ANNOUNCED).items()
@@ -34,6 +35,7 @@ class Outputs:
         return {name for name in PER_FRAME if self._publishers[name].get_subscription_count()}
 
     def announce(self, model: Model, path: Path, min_score: float) -> None:
+        self._classes = model.classes
         header = Header(stamp=self._node.get_clock().now().to_msg())
         about = VisionInfo(
             header=header,
@@ -57,12 +59,15 @@ class Outputs:
         self._publishers["tracks"].publish(MESSAGES.detections(header, tracks))
 
     def publish_annotated(self, header: Header, image: Array, result: Result) -> None:
-        self._publishers["annotated"].publish(MESSAGES.image(header, annotate(image, result)))
+        picture = annotate(image, result, classes=self._classes)
+        self._publishers["annotated"].publish(MESSAGES.image(header, picture))
 
     def publish_positions(self, header: Header, located: Located) -> None:
-        for name, build in (("detections_3d", detections_3d), ("markers", markers)):
-            if self._publishers[name].get_subscription_count():
-                self._publishers[name].publish(build(header, located))
+        heard = self.heard()
+        if "detections_3d" in heard:
+            self._publishers["detections_3d"].publish(detections_3d(header, located))
+        if "markers" in heard:
+            self._publishers["markers"].publish(markers(header, located, self._classes))
 
 
 def _qos(name: str, parameters: Parameters) -> QoSProfile:

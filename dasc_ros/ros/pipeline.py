@@ -1,5 +1,6 @@
 """What an active node does: answers the newest frame on each output that has a listener."""
 
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,9 +37,11 @@ class Setup:
 
 class Pipeline:
     def __init__(self, node: Node, outputs: Outputs, setup: Setup) -> None:
-        self.setup = self._in_use = setup
+        self.setup = setup
         self._node, self._outputs = node, outputs
-        set_threads(setup.parameters.threads)
+        self._threads = setup.parameters.threads
+        set_threads(self._threads)
+        self._tracked_with = weakref.ref(setup.recognizer)  # weak, so that a replaced model is freed
         self._tracker = Tracker(setup.min_score)
         self._meter = Meter()
         self._worker = Worker(self._answer)
@@ -102,11 +105,12 @@ class Pipeline:
             self._outputs.publish_annotated(header, image, result)
 
     def _take_up_changes(self) -> Setup:
-        old, new = self._in_use, self.setup
-        if new.parameters.threads != old.parameters.threads:
-            set_threads(new.parameters.threads)
-        if new.recognizer is not old.recognizer:
+        setup = self.setup
+        if setup.parameters.threads != self._threads:
+            self._threads = setup.parameters.threads
+            set_threads(self._threads)
+        if setup.recognizer is not self._tracked_with():
+            self._tracked_with = weakref.ref(setup.recognizer)
             self._tracker.reset()
-        self._tracker.min_score = new.min_score
-        self._in_use = new
-        return new
+        self._tracker.min_score = setup.min_score
+        return setup

@@ -43,7 +43,14 @@ def test_rviz_shows_topics_that_the_node_has():
     assert shown == {f"/dasc/{name}": PER_FRAME[name].__name__ for name in ("annotated", "markers")}
 
 
-def test_the_node_needs_no_library_of_the_offline_tools():
-    code = "import sys, dasc_ros.ros.node; print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("node", {"rosbags", "tqdm", "matplotlib", "sklearn"}),
+        ("parameters", {"rosbags", "numba", "threadpoolctl"}),  # `ros2 launch` has no pip packages
+    ],
+)
+def test_starting_the_node_imports_no_more_than_it_must(module, unwanted):
+    code = f"import sys, dasc_ros.ros.{module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"rosbags", "tqdm", "matplotlib", "sklearn"} & set(loaded.split())
+    assert not unwanted & set(loaded.split())

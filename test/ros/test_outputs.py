@@ -39,7 +39,10 @@ def test_every_output_is_the_librarys_result_under_the_frames_header(client, ima
     assert np.array_equal(points["cluster"], expected.features.clusters)
     ranking = [(name, pytest.approx(score, abs=1e-3)) for name, score in expected.ranking]
     assert [(each.class_id, each.score) for each in classification.results] == ranking
-    assert np.mean(decode_image(annotated) != annotate(image, expected)) < 0.001
+    assert (
+        np.mean(decode_image(annotated) != annotate(image, expected, classes=recognizer.model.classes))
+        < 0.001
+    )
 
 
 def test_a_best_effort_camera_is_followed_and_so_is_its_reliable_successor(
