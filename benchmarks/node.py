@@ -1,0 +1,110 @@
+"""Latency through the real node, beside the library call and the bare transport. About 3 minutes.
+
+The first table sends one frame at a time, and takes its three timings in turn on each frame. The
+second sends 30 frames a second. Latency runs from the camera's stamp to a subscriber's callback.
+"""
+
+import queue
+import sys
+import time
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from benchmarks.node_setup import age_ms, parser_for, photos, prepare, print_head, print_row, ticks
+from dasc_ros import Recognizer, set_threads
+from dasc_ros.io.encodings import decode_frame
+from dasc_ros.ros.messages import MESSAGES
+from dasc_ros.ros.session import ros_context
+from tools.harness import PATIENCE, Client, NodeProcess, Process, client_of, jpeg
+
+SIZES = ((640, 480), (1280, 720), (1920, 1080))
+TRANSPORTS = {"raw": ("raw", "image", MESSAGES.image), "JPEG": ("compressed", "image/compressed", jpeg)}
+CAMERA_HZ = 30
+ROUNDS = 3  # over the photos, one at a time
+
+
+class Link:
+    """A camera to one node, and the latencies of its answers."""
+
+    def __init__(self, client: Client, topic: str, kind: type) -> None:
+        self._client = client
+        self.latencies: queue.Queue[float] = queue.Queue()
+        client.subscribe("detections", lambda message: self.latencies.put(age_ms(message)))
+        self._camera = client.camera(topic, kind)
+
+    def send(self, frame: Any) -> None:
+        frame.header = self._client.header()
+        self._camera.publish(frame)
+
+    def round_trip(self, frame: Any) -> float:
+        time.sleep(1 / CAMERA_HZ)  # the last frame's picture is drawn meanwhile
+        self.send(frame)
+        return self.latencies.get(timeout=PATIENCE)
+
+
+def one_at_a_time(frames: list[Any], recognizer: Recognizer, node: Link, echo: Link) -> list[Any]:
+    def timings(frame: Any) -> tuple[float, ...]:
+        transport = echo.round_trip(frame)
+        time.sleep(1 / CAMERA_HZ)
+        start = time.perf_counter()
+        image = decode_frame(frame)
+        decoded = time.perf_counter()
+        recognizer.recognize(image)
+        library = time.perf_counter() - decoded
+        return 1000 * library, transport, 1000 * (decoded - start), node.round_trip(frame)
+
+    library, transport, decoding, whole = np.median([timings(frame) for frame in frames * ROUNDS], axis=0)
+    return [library, transport, decoding, whole, f"{whole / (library + transport):.2f}"]
+
+
+def at_camera_rate(frames: list[Any], node: Link, seconds: float) -> list[Any]:
+    sent = 0
+    for sent in ticks(CAMERA_HZ, seconds):
+        node.send(frames[sent % len(frames)])
+    time.sleep(0.5)
+    latencies = list(node.latencies.queue)
+    drops = f"{1 - len(latencies) / (sent + 1):.0%}"
+    return [len(latencies) / seconds, drops, *np.percentile(latencies, [50, 95])]
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--seconds", type=float, default=5.0, help="at camera rate, for each row")
+    options = parser.parse_args()
+    model = prepare(options)
+    set_threads(0)  # as the node does
+    recognizer = Recognizer.load(model)
+    recognizer.warm_up()
+    streamed = []
+    titles = ["Frame", "Transport", "`~/annotated`"]
+    with (
+        ros_context([]),
+        NodeProcess("/timed", model=model) as process,
+        Process(sys.executable, "-m", "benchmarks.node_echo"),
+    ):
+        process.ready()
+        print_head(
+            [*titles, "Library ms", "Transport ms", "Decoding ms", "Node ms", "Node / (library + transport)"]
+        )
+        for size, name, annotated in product(SIZES, TRANSPORTS, ("no", "yes")):
+            transport, topic, pack = TRANSPORTS[name]
+            with client_of("/timed") as client, client_of("/echo") as other:
+                frames = [pack(client.header(), photo) for photo in photos(options.data, size)]
+                client.set(image_transport=transport)
+                if annotated == "yes":
+                    client.subscribe("annotated", lambda _: None)
+                node, echo = (Link(each, topic, type(frames[0])) for each in (client, other))
+                client.listen()
+                row = ["{} x {}".format(*size), name, annotated]
+                print_row(*row, *one_at_a_time(frames, recognizer, node, echo))
+                streamed.append([*row, *at_camera_rate(frames, node, options.seconds)])
+    print()
+    print_head([*titles, "Answers a second", "Dropped", "p50 ms", "p95 ms"])
+    for row in streamed:
+        print_row(*row)
+
+
+if __name__ == "__main__":
+    main()
