@@ -98,9 +98,8 @@ def soak(node: NodeProcess, client: Client, camera: Camera, seconds: float) -> N
             np.median(megabytes),
             *latencies,
         )
-    print(
-        f"\nPeak memory, with two models during a reload: {node.megabytes('VmHWM'):.0f} MB. Lines in the log: {len(node.output.splitlines())}."
-    )
+    print(f"\nPeak memory, with two models during a reload: {node.megabytes('VmHWM'):.0f} MB.")
+    print(f"Lines in the log: {len(node.output.splitlines())}.")
 
 
 def main() -> None:
