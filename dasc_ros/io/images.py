@@ -131,7 +131,17 @@ def read_image(path: str | Path) -> Array:
 def decode_bytes(data: bytes, source: str) -> Array:
     """BGR or grey uint8, as it is stored."""
     with opened(BytesIO(data), source) as picture:
-        return pixels(picture)
+        is_colour_jpeg = (picture.format, picture.mode) == ("JPEG", "RGB")
+        return _decode_jpeg(bytes(data), *picture.size) if is_colour_jpeg else pixels(picture)
+
+
+def _decode_jpeg(data: bytes, width: int, height: int) -> Array:
+    """Straight into an array: as quick as OpenCV's decoder, which prints a warning for each odd frame."""
+    padded = np.empty((height, width, 4), np.uint8)
+    target = Image.frombuffer("RGBX", (width, height), padded.data, "raw", "RGBX", 0, 1)
+    target.readonly = 0  # so that Pillow does not write to a copy
+    target.frombytes(data, "jpeg", "RGB", "")
+    return cv2.cvtColor(padded, cv2.COLOR_RGBA2BGR)
 
 
 def read_mask(path: Path) -> Array:

@@ -74,6 +74,16 @@ def test_a_cut_bag_is_read_as_far_as_it_goes(tmp_path, kind):
     assert "cut off" in faults[0] and file.name in faults[0]
 
 
+@pytest.mark.parametrize("share", [0.2, 0.99])
+def test_a_long_sqlite_bag_is_read_up_to_the_cut_without_the_top_of_its_tree(tmp_path, share):
+    small = [*IMAGES[:, :40, :60]] * 50
+    file = write_bag(tmp_path / "bag", camera(small), "sqlite3") / "bag.db3"
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    images, _ = read(file)
+    assert len(images) == pytest.approx(share * len(small), abs=10)
+    assert np.array_equal(images, small[: len(images)])
+
+
 def test_a_ros1_bag_that_was_being_recorded(tmp_path):
     data = bytearray(write_bag(tmp_path / "bag", camera(IMAGES[:5]), "ros1").read_bytes())
     index, size = data.index(b"index_pos=") + 10, data.index(b"size=") + 5

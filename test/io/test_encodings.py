@@ -56,6 +56,21 @@ def test_the_format_does_not_change_the_channel_order(picture, form):
     assert np.array_equal(decode_compressed(message), picture)
 
 
+@pytest.mark.parametrize("progressive", [0, 1])
+def test_a_jpeg_equals_opencvs_unless_it_is_cut_short(picture, progressive):
+    data = cv2.imencode(".jpg", picture[:, :61], [cv2.IMWRITE_JPEG_PROGRESSIVE, progressive])[1].ravel()
+    assert np.array_equal(decode_compressed(Message(format="jpg", data=data)), cv2.imdecode(data, 1))
+    with pytest.raises(ImageError, match="cannot read the compressed frame"):
+        decode_compressed(Message(format="jpg", data=data[:-100]))
+
+
+def test_a_jpeg_with_a_webcams_stray_bytes_is_read_in_silence(picture, capfd):
+    data = cv2.imencode(".jpg", picture)[1].tobytes()
+    odd = data.replace(b"\xff\xda", b"stray\xff\xda", 1)
+    assert difference(decode_compressed(Message(format="jpeg", data=odd)), picture) < 3
+    assert not capfd.readouterr().err
+
+
 def test_a_compressed_mosaic_gets_its_colours(picture):
     mosaic = image_fields(picture, "bayer_grbg8")["data"].reshape(48, 64)
     message = Message(format="bayer_grbg8; png compressed ", data=cv2.imencode(".png", mosaic)[1].tobytes())

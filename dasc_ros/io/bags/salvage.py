@@ -1,16 +1,12 @@
-"""Reads the files that `rosbags` refuses: cut off, and so without the index at their end.
+"""Reads the MCAP and ROS 1 files that `rosbags` refuses: cut off, and so without the index at their end.
 
 Each function yields (topic, type, log time, data) from the start, and ends or raises at the cut.
 """
 
-import shutil
-import sqlite3
 import struct
 from collections.abc import Iterator
-from contextlib import closing
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from dasc_ros.io.bags.compression import LARGEST_RECORD, unpack
@@ -30,13 +26,13 @@ def salvage_mcap(path: Path) -> Salvaged:
             return
         for kind, record in _mcap_records(file):
             if kind == _MCAP_SCHEMA:
-                (schema,) = _numbers(record, "<H")
+                (schema,) = numbers(record, "<H")
                 types[schema] = _sized(record).decode()
             elif kind == _MCAP_CHANNEL:
-                channel, schema = _numbers(record, "<HH")
+                channel, schema = numbers(record, "<HH")
                 channels[channel] = (_sized(record).decode(), types[schema])
             elif kind == _MCAP_MESSAGE:
-                channel, _, time, _ = _numbers(record, "<HIQQ")
+                channel, _, time, _ = numbers(record, "<HIQQ")
                 yield *channels[channel], time, record.read()
 
 
@@ -44,12 +40,12 @@ def _mcap_records(stream: BinaryIO) -> Iterator[tuple[int, BinaryIO]]:
     while head := stream.read(9):
         kind, size = struct.unpack("<BQ", head)
         if kind == _MCAP_CHUNK:
-            _, _, full_size, _ = _numbers(stream, "<QQQI")
-            compression, (stored,) = _sized(stream).decode(), _numbers(stream, "<Q")
+            _, _, full_size, _ = numbers(stream, "<QQQI")
+            compression, (stored,) = _sized(stream).decode(), numbers(stream, "<Q")
             data = stream.read(min(stored, LARGEST_RECORD))
             yield from _mcap_records(BytesIO(unpack(data, compression, full_size)))
         elif kind:
-            yield kind, BytesIO(_exactly(stream, size))
+            yield kind, BytesIO(exactly(stream, size))
         else:  # a power loss can leave zeros
             return
 
@@ -70,10 +66,10 @@ def salvage_ros1(path: Path) -> Salvaged:
 
 def _ros1_records(stream: BinaryIO) -> Iterator[tuple[dict[str, bytes], bytes]]:
     while head := stream.read(4):
-        header = _ros1_fields(_exactly(stream, int.from_bytes(head, "little")))
+        header = _ros1_fields(exactly(stream, int.from_bytes(head, "little")))
         if header["op"] == _ROS1_CHUNK:
             # The chunk that was being written still says that its size is 0.
-            data = stream.read(min(_numbers(stream, "<I")[0] or LARGEST_RECORD, LARGEST_RECORD))
+            data = stream.read(min(numbers(stream, "<I")[0] or LARGEST_RECORD, LARGEST_RECORD))
             size = int.from_bytes(header["size"], "little") or 4 * len(data)
             yield from _ros1_records(BytesIO(unpack(data, header["compression"].decode(), size)))
         else:
@@ -88,52 +84,16 @@ def _ros1_fields(data: bytes) -> dict[str, bytes]:
     return fields
 
 
-def sqlite_is_whole(path: Path) -> bool:
-    """False if it is shorter than its header says, or its last messages are still in the write-ahead log."""
-    with path.open("rb") as file:
-        page_size, pages = _numbers(file, ">16xH10xI")
-    log = _log_of(path)
-    return path.stat().st_size >= page_size * pages and not (log.exists() and log.stat().st_size)
-
-
-def salvage_sqlite(path: Path) -> Salvaged:
-    if not _log_of(path).exists():
-        yield from _sqlite_rows(f"{path.absolute().as_uri()}?immutable=1")
-        return
-    with TemporaryDirectory() as folder:  # SQLite changes the files when it replays the log
-        for file in (path, _log_of(path)):
-            shutil.copyfile(file, Path(folder, file.name))
-        yield from _sqlite_rows(Path(folder, path.name).as_uri())
-
-
-def _log_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}-wal")
-
-
-def _sqlite_rows(uri: str) -> Salvaged:
-    # One row a query: a cursor reads ahead, and would lose the last whole row to the error after it.
-    query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1"
-    with closing(sqlite3.connect(uri, uri=True)) as database:
-        database.execute("PRAGMA writable_schema = ON")  # accepts a file that is too short
-        topics = {
-            key: (name, kind) for key, name, kind in database.execute("SELECT id, name, type FROM topics")
-        }
-        last = -1
-        while row := database.execute(query, (last,)).fetchone():
-            last, topic, time, data = row
-            yield *topics[topic], time, data
-
-
-def _exactly(stream: BinaryIO, size: int) -> bytes:
+def exactly(stream: BinaryIO, size: int) -> bytes:
     data = stream.read(size) if size <= LARGEST_RECORD else b""
     if len(data) < size:
         raise EOFError
     return data
 
 
-def _numbers(stream: BinaryIO, layout: str) -> tuple[int, ...]:
-    return struct.unpack(layout, _exactly(stream, struct.calcsize(layout)))
+def numbers(stream: BinaryIO, layout: str) -> tuple[int, ...]:
+    return struct.unpack(layout, exactly(stream, struct.calcsize(layout)))
 
 
 def _sized(stream: BinaryIO) -> bytes:
-    return _exactly(stream, _numbers(stream, "<I")[0])
+    return exactly(stream, numbers(stream, "<I")[0])

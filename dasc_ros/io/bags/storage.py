@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from rosbags import rosbag1, rosbag2
 
 from dasc_ros.io.bags.compression import ZSTD_MAGIC, unpack, zstd
-from dasc_ros.io.bags.salvage import Salvaged, salvage_mcap, salvage_ros1, salvage_sqlite, sqlite_is_whole
+from dasc_ros.io.bags.salvage import Salvaged, salvage_mcap, salvage_ros1
+from dasc_ros.io.bags.sqlite import salvage_sqlite, sqlite_is_whole
 from dasc_ros.io.files import accessing
 
 
