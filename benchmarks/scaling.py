@@ -1,6 +1,6 @@
 """Every command, preset and kind of input, on a small rendered input and on one ten times as large.
 
-python -m benchmarks.scaling [--only WORD]
+python -m benchmarks.scaling
 
 Each figure is of a whole `dasc` process, with its start. The node's `play` and `teach` run by the clock.
 """
@@ -108,9 +108,7 @@ def _write_shelves(root: Path, images: list[Array], size: tuple[int, int]) -> No
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", metavar="WORD", default="", help="time the jobs whose name holds this")
-    options = parser.parse_args()
+    argparse.ArgumentParser(description=__doc__).parse_args()
     _OUT.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=_OUT) as scratch:
         small, large = Path(scratch, "small"), Path(scratch, "large")
@@ -119,7 +117,7 @@ def main() -> None:
             write_scenes(root, scale)
         dasc("train", small / "masked", "-o", model := small / "objects.dasc")  # also compiles the kernels
         print_head("Job", "Small input", "Small, s", "10 times, s", "Ratio", "Small, MB", "10 times, MB")
-        for name, size, command in (job for job in _JOBS if options.only in job[0]):
+        for name, size, command in _JOBS:
             places = [
                 {"in": root, "out": root / "out", "small": small, "model": model} for root in (small, large)
             ]

@@ -138,7 +138,7 @@ def decode_bytes(data: bytes, source: str) -> Array:
 def _decode_jpeg(data: bytes, width: int, height: int) -> Array:
     """Straight into an array: as quick as OpenCV's decoder, which prints a warning for each odd frame."""
     padded = np.empty((height, width, 4), np.uint8)
-    target = Image.frombuffer("RGBX", (width, height), padded.data, "raw", "RGBX", 0, 1)
+    target = Image.frombuffer("RGBX", (width, height), padded, "raw", "RGBX", 0, 1)
     target.readonly = 0  # so that Pillow does not write to a copy
     target.frombytes(data, "jpeg", "RGB", "")
     return cv2.cvtColor(padded, cv2.COLOR_RGBA2BGR)
