@@ -21,6 +21,7 @@ from dasc_ros.detection.verification import EVIDENCE, Candidates
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning.views import cut_out, pasted, relit, warped
 from dasc_ros.records import Array, Dataset, Instance, Photo, Sample
+from tools.rendering import Placement, Product, products, render, training_views
 
 Trial = tuple[Dataset, list[Sample]]  # what a model is taught, and the photos that it is tried on
 
@@ -74,6 +75,24 @@ def trials(data: Path) -> Iterator[Trial]:
             taught = [replace(each, load=partial(_on_white, each)) for each in taught]
         others = [each for each in rooms[number::14] if not set(each.labels) & set(names)]
         yield _dataset(taught), [each for photos in own for each in photos[views:]] + others
+    cartons = products(16)[10:]  # not those of the tests
+    views = [Photo(view.image, view.objects) for carton in cartons[:4] for view in training_views(carton)]
+    yield _dataset(list(map(_sample_of, views))), [_sample_of(_cartons(cartons, seed)) for seed in range(60)]
+
+
+def _cartons(cartons: Sequence[Product], seed: int) -> Photo:
+    """Two rendered cartons, which show up to three faces each."""
+    random = np.random.default_rng(seed)
+    poses = random.uniform((0.5, -180, -180, -10), (1.1, 180, 180, 50), (2, 4))
+    shown = [
+        Placement(cartons[(seed + at) % 6], (0.3 + 0.4 * at, 0.5), *pose) for at, pose in enumerate(poses)
+    ]
+    scene = render(shown, seed=seed)
+    return Photo(scene.image, scene.objects)
+
+
+def _sample_of(photo: Photo) -> Sample:
+    return Sample("rendered", tuple(each.label for each in photo.objects), lambda: photo)
 
 
 def candidates_in(

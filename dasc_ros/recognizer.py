@@ -68,7 +68,7 @@ class Recognizer:
             detections = list(map(Detection, self._names[objects.owners], objects.chances.tolist(), boxes))
         xy = (frame.keypoints[:, :2] * to_input).astype(np.float32)
         features = Features(xy, self._names[owners].tolist(), self._numbers[owners], scores, clusters)
-        ranking = self._ranking(frame, owners, scores)
+        ranking = self._ranking(frame, owners, scores, detections[0].score if detections else 0.0)
         result = Result(ranking[0][0] if ranking else None, ranking, features, detections)
         return result.above(self.model.settings.min_score if min_score is None else min_score)
 
@@ -86,14 +86,18 @@ class Recognizer:
             codes, shares = sparse.csr_matrix((len(measured), 0)), np.zeros((len(measured), 1), np.float32)
         return CodedFrame(pyramid, measured.keypoints, descriptors, codes, shares)
 
-    def _ranking(self, frame: CodedFrame, owners: Array, scores: Array) -> list[tuple[str, float]]:
+    def _ranking(
+        self, frame: CodedFrame, owners: Array, scores: Array, best_chance: float
+    ) -> list[tuple[str, float]]:
         if not frame.descriptors.any():
             return []
         if self.detector and self.model.settings.classifier == "response":
-            # Clutter responds too, so only the labelled features' responses are summed.
+            # Clutter responds too, so only labelled features count, and only if an object was found.
             labelled = np.flatnonzero(owners != NO_OWNER)
             sums = np.bincount(owners[labelled], frame.shares[labelled, owners[labelled]] * scores[labelled])
-            ranked = sums / max(sums.sum(), 1e-9) * scores.max()
+            ranked = (
+                sums / max(sums.sum(), 1e-9) * best_chance * (best_chance >= self.model.settings.min_score)
+            )
         else:
             missing = descriptor_width(self.model.settings) - frame.descriptors.shape[1]
             described = Described(

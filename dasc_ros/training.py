@@ -36,7 +36,9 @@ _FEATURES_AN_ATOM = 12  # a class with few views gets few atoms, or they would c
 def train(data: str | Path | Dataset, settings: Settings | None = None, progress: Progress = silent) -> Model:
     """Learn a model from class folders, a labelled split or a `Dataset`."""
     dataset = as_dataset(data, progress)
-    return teach(Model(*survey(dataset, settings or Settings())), dataset, progress)
+    with threadpool_limits(1):  # BLAS rounds differently with each number of threads
+        empty = Model(*survey(dataset, settings or Settings()))
+    return teach(empty, dataset, progress)
 
 
 def as_dataset(data: str | Path | Dataset, progress: Progress) -> Dataset:

@@ -3,6 +3,9 @@
 Each atom is turned to the sign that it will take, which leaves a non-negative quadratic programme.
 That is solved by pivoting on the atoms' Gram matrix with the sweep operator (Goodnight, 1979): an
 atom enters or leaves the support by one rank-one update, which vectorises well.
+
+A ridge of the size of the Gram matrix's rounding keeps every pivot positive, also for atoms that depend
+on each other. It acts on a pass's change of the code, not on the code, so the optimum stays the same.
 """
 
 import numpy as np
@@ -10,8 +13,6 @@ import numpy as np
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.records import Array
 from dasc_ros.simd import converted, load, repeat, store, totals
-
-_DEPENDENT = 1e-12  # a pivot this small, against the atom's squared length, lies in the support's span
 
 
 @inlined
@@ -39,6 +40,7 @@ def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Arr
     for row in _up_to(size):
         for column in range(row):
             table[column, row] = table[row, column]
+        table[row, row] *= 1 + 16 * np.finfo(atoms.dtype).eps
 
 
 @inlined
@@ -57,25 +59,16 @@ def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
 
 
 @inlined
-def _advance(table: Array, size: int, atom: int, step: float, state: Array) -> None:
-    for at in range(0, size, 8):
-        store(state, at, load(state, at, 8) - load(table, (atom, at), 8) * step)
-
-
-@inlined
-def _enter(
-    table: Array, size: int, atom: int, weight: float, least: float, state: Array, used: Array
-) -> None:
-    """Raise an atom from `weight` to its optimum, and drop each atom that this pushes to zero."""
+def _enter(table: Array, size: int, atom: int, state: Array, used: Array) -> None:
+    """Raise an atom to its optimum, and drop each atom that this pushes to zero."""
+    weight = 0.0
     while True:
-        step, blocker = state[atom] / table[atom, atom] if table[atom, atom] > least else np.inf, -1
+        step, blocker = state[atom] / table[atom, atom], -1
         for other in _up_to(size):
             if used[other] & (table[atom, other] > 0) & (state[other] < step * table[atom, other]):
                 step, blocker = max(state[other], 0.0) / table[atom, other], np.int64(other)
-        if step == np.inf:  # only rounding made it look useful
-            state[atom] = 0
-            return
-        _advance(table, size, atom, step, state)
+        for at in range(0, size, 8):
+            store(state, at, load(state, at, 8) - load(table, (atom, at), 8) * step)
         weight += step
         if blocker < 0:
             _sweep(table, size, atom, 1.0)
@@ -88,31 +81,29 @@ def _enter(
 @inlined
 def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: Array, used: Array) -> bool:
     """`state` holds a used atom's weight, and an unused one's gain. Tells whether any atom was added."""
-    least = 0.0
     for atom in range(size):
-        least, used[atom] = max(least, _DEPENDENT * table[atom, atom]), False
-    for atom in range(size):
-        if weights[atom] > 0:
-            _enter(table, size, atom, weights[atom], least, state, used)
+        used[atom] = weights[atom] > 0
+        if used[atom]:
+            _sweep(table, size, atom, 1.0)
+            state[atom] = weights[atom]
     for added in range(8 * size):  # rounding could make it cycle
         best, most = -1, 0.0
         for atom in _up_to(size):
-            gain = (
-                state[atom] ** 2
-                / max(table[atom, atom], least)
-                * ((not used[atom]) & (state[atom] > tolerance))
-            )
+            gain = state[atom] ** 2 / table[atom, atom] * ((not used[atom]) & (state[atom] > tolerance))
             best, most = np.int64(atom) if gain > most else best, max(gain, most)
         if best < 0:
             return added > 0
-        _enter(table, size, best, 0.0, least, state, used)
+        _enter(table, size, best, state, used)
     return True
 
 
 @kernel
 def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: Array) -> Array:
-    """Improve the codes of `rows` in place with the candidates `found`. Tells which ones changed."""
-    (candidates, correlations), (signals, atoms, half_lam, tolerances) = found, problem
+    """Improve the codes of `rows` in place with the candidates `found`. Tells which ones changed.
+
+    `unit` scales the longest atom to length 1, where the sweep is most precise.
+    """
+    (candidates, correlations), (signals, atoms, half_lam, tolerances, unit) = found, problem
     support, values, counts = codes
     room = support.shape[1] + candidates.shape[1] + 8
     table, state, used = np.zeros((room, room // 8 * 8)), np.zeros(room), np.zeros(room, np.bool_)
@@ -123,14 +114,14 @@ def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: A
             continue
         size = counts[row]
         for at in range(size):
-            members[at], signs[at] = support[row, at], np.sign(values[row, at])
-            weights[at], state[at] = abs(values[row, at]), 0
+            members[at], signs[at] = support[row, at], np.sign(values[row, at]) * unit
+            weights[at] = abs(values[row, at]) / unit
         for at in range(candidates.shape[1]):
-            members[size], signs[size] = max(candidates[turn, at], 0), np.sign(correlations[turn, at])
-            weights[size], state[size] = 0, abs(correlations[turn, at]) - half_lam
+            members[size], signs[size] = max(candidates[turn, at], 0), np.sign(correlations[turn, at]) * unit
+            weights[size], state[size] = 0, (abs(correlations[turn, at]) - half_lam) * unit
             size += candidates[turn, at] >= 0
         _fill_gram(atoms, members, signs, size, table)
-        changed[turn] = _optimise(table, size, weights, tolerances[row], state, used)
+        changed[turn] = _optimise(table, size, weights, tolerances[row] * unit, state, used)
         counts[row] = 0
         for at in range(0, atoms.shape[1], 16):
             store(residuals, (row, at), load(signals, (row, at), 16))

@@ -38,7 +38,10 @@ def sparse_encode(
 
 
 def _checked(rows: ArrayLike, name: str) -> Array:
-    rows = np.asarray(rows)
+    try:
+        rows = np.asarray(rows)
+    except ValueError as error:
+        raise DataError(f"{name} must be a matrix, with rows of one length") from error
     if rows.ndim != 2 or not rows.shape[1] or rows.dtype.kind not in "fiub":
         raise DataError(f"{name} must be a matrix of numbers, one a row, not {rows.dtype} {rows.shape}")
     if not np.isfinite(rows).all():
@@ -70,12 +73,15 @@ def encode(
 def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> tuple[Array, ...]:
     count, width = signals.shape
     candidates, passes = (_HURRIED_CANDIDATES, passes) if passes else (_CANDIDATES, _MOST_PASSES)
-    room = min(width, len(index.atoms), passes * candidates)
+    room = min(width + candidates, len(index.atoms), passes * candidates)
     support, values = np.empty((count, room), np.int32), np.empty((count, room), signals.dtype)
     counts, residuals = np.zeros(count, np.int64), signals.copy()
     lengths = np.sqrt(np.einsum("ij,ij->i", signals, signals))
     tolerances = (np.finfo(signals.dtype).eps ** 0.8 * index.longest * lengths).astype(np.float64)
-    problem, unsolved = (signals, index.atoms, lam / 2, tolerances), np.arange(count)
+    problem, unsolved = (
+        (signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1)),
+        np.arange(count),
+    )
     for _ in range(passes):
         found = index.strongest(
             residuals[unsolved], candidates, lam / 2 + tolerances[unsolved], signed=signed

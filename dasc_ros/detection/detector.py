@@ -51,7 +51,9 @@ class Detector:
     def detect(self, frame: CodedFrame) -> Objects:
         candidates = self.candidates(frame)
         odds = view_odds(candidates, frame.pyramid.has_colour)
-        rows, columns, boxes, chances = judge(candidates, odds, self._offsets, frame.pyramid.size)
+        rows, columns, boxes, chances = judge(
+            candidates, odds, self._offsets, frame.keypoints, frame.pyramid.size
+        )
         templates = self._catalogue.templates[candidates.views[rows, columns]]
         return Objects(
             candidates.owners[rows], chances, templates, candidates.placements[rows, columns], boxes

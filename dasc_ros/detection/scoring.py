@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from dasc_ros.compiled import kernel
 from dasc_ros.detection.boxes import overlaps
 from dasc_ros.detection.verification import EVIDENCE, Candidates
 from dasc_ros.records import Array
@@ -28,6 +29,8 @@ _WEIGHTS = {  # in a colour frame, and in a grey one
 _VOTED_SHARE = 0.2  # of a box: the votes' mean steadies the fitted views
 _SAME_OBJECT = 0.5  # boxes of one class that overlap more than this
 _SMALLEST_SIDE = 4
+_RIM = 0.05  # of a box's side: features just outside still see the object
+_NEGLIGIBLE = 0.05
 
 
 class Judged(NamedTuple):
@@ -46,8 +49,10 @@ def view_odds(candidates: Candidates, has_colour: bool) -> Array:
     return np.where((candidates.views >= 0) & np.isfinite(odds + candidates.boxes.sum(axis=2)), odds, -50)
 
 
-def judge(candidates: Candidates, odds: Array, offsets: Array, size: tuple[int, int]) -> Judged:
-    """`offsets` are each class's calibration, in log-odds; `size` is the image's."""
+def judge(
+    candidates: Candidates, odds: Array, offsets: Array, points: Array, size: tuple[int, int]
+) -> Judged:
+    """`offsets` are each class's calibration, in log-odds; `points` are the features' positions."""
     best = odds.max(axis=1)
     trust = np.exp(odds - best[:, None])[..., None]
     fitted = (np.nan_to_num(candidates.boxes).clip(0, size * 2) * trust).sum(axis=1) / trust.sum(axis=1)
@@ -56,6 +61,7 @@ def judge(candidates: Candidates, odds: Array, offsets: Array, size: tuple[int, 
     rows = rows[(boxes[rows, 2:] - boxes[rows, :2]).min(axis=1) >= _SMALLEST_SIDE]
     owners = candidates.owners[rows]
     chances = expit(best[rows] + offsets[owners]) * _left_by_rivals(boxes[rows], owners, expit(best[rows]))
+    _discount_shared_votes(boxes[rows], owners, candidates.support[rows], points, chances)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
     return Judged(rows[order], odds.argmax(axis=1)[rows[order]], boxes[rows[order]], chances[order])
 
@@ -72,3 +78,25 @@ def _left_by_rivals(boxes: Array, owners: Array, chances: Array) -> Array:
     )
     left = (1 - np.minimum(conflict, 1) * chances * is_better).min(axis=1, initial=1)
     return left * ~(is_same & is_better & (overlap > _SAME_OBJECT)).any(axis=1)
+
+
+@kernel
+def _discount_shared_votes(
+    boxes: Array, owners: Array, support: Array, points: Array, chances: Array
+) -> None:
+    """Votes from features on a better object of the class are no sign of a second: a box has many faces."""
+    claims = np.zeros(len(points))
+    for row in range(len(boxes)):
+        claims[:] = 0
+        for better in range(row):
+            if owners[better] == owners[row] and chances[better] > _NEGLIGIBLE:
+                left, top, right, bottom = boxes[better]
+                rim = _RIM * min(right - left, bottom - top)
+                for at in range(len(points)):
+                    x, y = points[at, 0], points[at, 1]
+                    is_inside = (left - rim < x) & (x < right + rim) & (top - rim < y) & (y < bottom + rim)
+                    claims[at] = max(claims[at], chances[better] * is_inside)
+        claimed = 0.0
+        for at in range(len(points)):
+            claimed += claims[at] * support[row, at]
+        chances[row] *= max(1 - claimed, 0.0)

@@ -20,6 +20,7 @@ from dasc_ros.detection.templates import (
 from dasc_ros.detection.voting import (
     CENTRE_X,
     CENTRE_Y,
+    FEATURE,
     LOG_SIZE,
     OWNER,
     START,
@@ -58,6 +59,7 @@ class Candidates(NamedTuple):
 
     owners: Array  # (modes,): the class
     voted_boxes: Array  # (modes, 4): the mean of the votes' boxes
+    support: Array  # (modes, features): each feature's part of the votes
     views: Array  # -1 where fewer were found
     placements: Array  # (modes, VIEWS, 2, 3)
     boxes: Array  # (modes, VIEWS, 4)
@@ -72,6 +74,7 @@ def verify(
     found = Candidates(
         votes[OWNER, modes[:, START].astype(int)].astype(np.int64),
         np.zeros((len(modes), 4)),
+        np.zeros((len(modes), len(keypoints)), np.float32),
         np.full(tried, -1),
         np.zeros((*tried, 2, 3)),
         np.zeros((*tried, 4)),
@@ -117,7 +120,7 @@ def _visible_and_size(box: tuple, width: int, height: int) -> tuple[float, float
 @kernel
 def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple, found: tuple) -> None:
     (planes, levels, has_colour, keypoints, shares), (outlines, grids, templates) = frame, taught
-    owners, voted_boxes, views, placements, boxes, evidence = found
+    owners, voted_boxes, support, views, placements, boxes, evidence = found
     sums, turns = np.zeros(len(outlines), np.complex128), np.empty(VIEWS, np.complex128)
     template, seen = np.empty((4, SIDE * SIDE), np.float32), np.zeros((3, SIDE * SIDE), np.float32)
     scratch, pose = np.empty(7 * INNER, np.float32), np.empty((2, 3))
@@ -125,7 +128,9 @@ def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple
     for row in rows:
         mode, start, stop = modes[row], int(modes[row, START]), int(modes[row, STOP])
         near, size = np.empty(stop - start, np.float32), np.exp(mode[LOG_SIZE])
-        mass = agreement(votes, start, stop, votes[WEIGHT], mode, near)
+        mass = agreement(votes, start, stop, votes[WEIGHT], mode, near) + 1e-3
+        for at in range(start, stop):
+            support[row, int(votes[FEATURE, at])] += near[at - start] / mass
         _mean_box(votes, start, near, outlines, voted_boxes[row])
         best_views(votes, start, near, sums, views[row], turns)
         for column in np.flatnonzero(views[row] >= 0):
@@ -135,7 +140,7 @@ def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple
                 turns[column] * (size / abs(turns[column])),
                 complex(mode[CENTRE_X], mode[CENTRE_Y]),
             )
-            support = fit_pose(votes, own, turn, centre, pose)
+            inliers = fit_pose(votes, own, turn, centre, pose)
             compose(pose, grids[view], placement)
             unpack(templates[view], template)
             for _ in range(_ALIGNMENTS):
@@ -146,9 +151,7 @@ def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple
             compose(placement, pose.copy(), pose)
             box = box_of(outlines[view], pose)
             response = _response(templates[view], placement, size, keypoints, shares[:, owners[row]])
-            facts = (np.log(mass + 1e-3), np.log(support + 0.1)) + _visible_and_size(
-                box, levels[0, 2], levels[0, 1]
-            )  # noqa: RUF005
+            facts = (np.log(mass), np.log(inliers + 0.1)) + _visible_and_size(box, levels[0, 2], levels[0, 1])  # noqa: RUF005
             facts_seen = (
                 (response * rivalry,) + compare_shapes(template, seen) + compare_colours(template, seen)
             )  # noqa: RUF005

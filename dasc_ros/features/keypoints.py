@@ -14,26 +14,34 @@ from dasc_ros.simd import bits_above, load, lowest_bit, maximum, store
 
 X, Y, SIZE, ANGLE = range(4)
 
-_WEAKEST = 1.0  # absolute, so that the noise of a blank wall gives no corners
+_WEAKEST = 1.0
+_CLEAR = 25.0  # noise gives no corner this strong; an image without one is blank
 _BORDER = 4
 _CELL = 24  # corners compete with the others in a square of this side, in their level's pixels
 _SPREAD = 0.6  # 0 takes the strongest corners of the image, 1 the strongest of each square
 _COARSE_BONUS = 1.15  # for each level: coarse corners are few, and see more of an object
 
 
-def find_keypoints(pyramid: Pyramid, settings: FeatureSettings, within: Array | None = None) -> Array:
-    """Upright keypoints. `within` is a mask of level 0's size that they must lie on."""
+def find_keypoints(
+    pyramid: Pyramid, settings: FeatureSettings, within: Array | None = None, *, clear_only: bool = False
+) -> Array:
+    """Upright keypoints. `within` is a mask of level 0's size that they must lie on.
+
+    `clear_only` leaves out the faint corners, which may be noise.
+    """
     levels = pyramid.levels[: settings.levels]
     if settings.keypoints == "grid":
         points, most = _grid(levels, settings.grid_step), MAX_FEATURES
     else:
         points, most = _corners(pyramid.planes[GREY], levels), settings.max_features
+        is_clear = points[:, 4] > _CLEAR
+        points = points[is_clear if clear_only or not is_clear.any() else slice(None), :4]
     if within is not None:
         points = points[within[points[:, 1].astype(int), points[:, 0].astype(int)] > 0]
     if len(points) > most:
         points = points[np.sort(np.argpartition(-points[:, 3], most)[:most])]
     points[:, SIZE], points[:, ANGLE] = settings.patch_size * STEP ** points[:, 2], 0
-    return points
+    return np.ascontiguousarray(points)
 
 
 def _grid(levels: Array, step: int) -> Array:
@@ -78,7 +86,7 @@ def _peak_offset(before: float, peak: float, after: float) -> float:
 
 @kernel
 def _level_corners(grey: Array, height: int, width: int, points: Array, count: int) -> int:
-    """Append the local maxima as rows of x, y, unused and strength."""
+    """Append the local maxima as rows of `_corners`, with their place and strength filled in."""
     sums, strength = np.zeros((3, width + 32), np.float32), np.zeros((3, width + 32), np.float32)
     for y in range(_BORDER - 2, height - _BORDER):
         above, here, below = (y - 1) % 3, y % 3, (y + 1) % 3
@@ -96,23 +104,23 @@ def _level_corners(grey: Array, height: int, width: int, points: Array, count: i
                 peak = strength[here, x]
                 points[count, 0] = x + 0.5 + _peak_offset(strength[here, x - 1], peak, strength[here, x + 1])
                 points[count, 1] = y + 0.5 + _peak_offset(strength[above, x], peak, strength[below, x])
-                points[count, 3] = peak
+                points[count, 4] = peak
                 count, bits = count + 1, bits & (bits - 1)
     return count
 
 
 @kernel
 def _corners(grey: Array, levels: Array) -> Array:
-    """Rows of x, y, level and priority."""
-    points, count = np.empty(((levels[:, 1] * levels[:, 2]).sum() // 4 + 1, 4), np.float32), 0
+    """Rows of x, y, level, priority and strength."""
+    points, count = np.empty(((levels[:, 1] * levels[:, 2]).sum() // 4 + 1, 5), np.float32), 0
     for level in range(len(levels)):
         top, height, width = levels[level]
         first, count = count, _level_corners(grey[top:], height, width, points, count)
         crowding = np.zeros((height // _CELL + 1, width // _CELL + 1))
         for point in points[first:count]:
-            crowding[int(point[1]) // _CELL, int(point[0]) // _CELL] += point[3]
+            crowding[int(point[1]) // _CELL, int(point[0]) // _CELL] += point[4]
         for point in points[first:count]:
             crowd = crowding[int(point[1]) // _CELL, int(point[0]) // _CELL]
-            point[2], point[3] = level, point[3] / crowd**_SPREAD * _COARSE_BONUS**level
+            point[2], point[3] = level, point[4] / crowd**_SPREAD * _COARSE_BONUS**level
             point[0], point[1] = point[0] * levels[0, 2] / width, point[1] * levels[0, 1] / height
     return points[:count].copy()

@@ -85,10 +85,7 @@ def _study_view(
     settings = replace(settings, max_features=min(settings.max_features, _COPY_FEATURES))
     measured = measure(pyramid, settings, cutout.mask)
     descriptors, keypoints = [embed(measured, whitening, settings)], [_in_view(measured.keypoints, pose)]
-    x, y = measured.keypoints[:, :2].T.astype(int)
-    inner = np.count_nonzero(
-        cv2.distanceTransform(cutout.mask, cv2.DIST_L1, 3)[y, x] > measured.keypoints[:, SIZE] / 3
-    )
+    inner = _inner_corners(pyramid, cutout.mask, settings)
     for number in range(settings.copies):
         copy, mapping = warped(cutout, random_tilt(random, number))
         image = (
@@ -101,8 +98,14 @@ def _study_view(
         descriptors.append(embed(measured, whitening, settings))
         keypoints.append(_in_view(measured.keypoints, mapping @ np.r_[pose, [[0, 0, 1]]]))
     return View(
-        quantised(np.concatenate(descriptors)), np.concatenate(keypoints), outline, grid, template, int(inner)
+        quantised(np.concatenate(descriptors)), np.concatenate(keypoints), outline, grid, template, inner
     )
+
+
+def _inner_corners(pyramid: Pyramid, mask: Array, settings: PipelineSettings) -> int:
+    corners = find_keypoints(pyramid, settings, mask, clear_only=True)
+    x, y = corners[:, :2].T.astype(int)
+    return int(np.count_nonzero(cv2.distanceTransform(mask, cv2.DIST_L1, 3)[y, x] > corners[:, SIZE] / 3))
 
 
 def _part_of(scenes: Sequence[Array], shape: tuple[int, ...], random: np.random.Generator) -> Array:

@@ -1,0 +1,136 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+
+from dasc_ros import DascError, Recognizer
+from dasc_ros.detection.boxes import overlaps
+from dasc_ros.editing import remove_class
+from dasc_ros.records import NO_CLUSTER, NO_LABEL
+from tools.rendering import Placement, backdrop, products, render
+
+
+def assert_found(result, objects, least_overlap=0.7, scale=1):
+    assert sorted(each.label for each in result.detections) == sorted(each.label for each in objects)
+    for truth in objects:
+        boxes = [each.box for each in result.detections if each.label == truth.label]
+        assert overlaps(np.multiply(truth.box, scale), boxes).max() >= least_overlap
+
+
+def test_every_object_is_found_once_with_its_features(recognizer, scenes):
+    for scene in scenes:
+        result = recognizer.recognize(scene.image)
+        assert_found(result, scene.objects)
+        features, masks = result.features, {each.label: each.mask for each in scene.objects}
+        x, y = features.xy.T.astype(int)
+        for cluster, detection in enumerate(result.detections):
+            members, on_object = features.clusters == cluster, masks[detection.label][y, x]
+            assert set(np.array(features.labels)[members]) == {detection.label}
+            assert on_object[members].mean() > 0.85 and members[on_object].mean() > 0.7
+        names = dict(zip(recognizer.model.label_numbers, recognizer.model.classes, strict=True)) | {
+            NO_LABEL: None
+        }
+        assert [names[number] for number in features.label_numbers] == features.labels
+
+
+@pytest.mark.parametrize(
+    "pose",
+    [
+        {"distance": 0.275},
+        {"distance": 1.1},
+        {"turn": 45},
+        {"turn": 180},
+        {"turn": -100},
+        {"yaw": 45},
+        {"pitch": 50},
+    ],
+    ids=str,
+)
+def test_another_distance_turn_or_side(recognizer, products, pose):
+    for seed, product in enumerate(products):
+        scene = render([Placement(product, **pose)], seed=seed)
+        result = recognizer.recognize(scene.image)
+        assert_found(result, scene.objects)
+        assert result.label == product.name
+
+
+def test_a_gripper_hides_30_percent(recognizer, products):
+    for seed, product in enumerate(products):
+        scene = render([Placement(product, yaw=15, hidden=0.3)], seed=seed)
+        assert_found(recognizer.recognize(scene.image), scene.objects, 0.5)
+
+
+def test_copies_side_by_side(recognizer, products):
+    for product in products:
+        gap = 1.05 * np.ptp(render([Placement(product, distance=0.9)]).objects[0].box[::2]) / 640
+        scene = render([Placement(product, (0.5 + step * gap, 0.5), 0.9) for step in (-1, 0, 1)])
+        result = recognizer.recognize(scene.image)
+        assert_found(result, scene.objects)
+        assert set(result.features.clusters) == {NO_CLUSTER, 0, 1, 2}
+
+
+def noisy_wall(level):
+    return np.random.default_rng(0).normal(level, 3, (480, 640, 3)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.zeros((480, 640, 3), np.uint8),
+        noisy_wall(4),
+        noisy_wall(180),
+        noisy_wall(180)[..., 0],
+        *(np.resize(np.uint8([0, 255, 90]), shape) for shape in [(4, 4, 3), (1, 1), (1, 5000, 3), (3000, 2)]),
+    ],
+    ids=lambda image: f"{image.shape} of {image.mean():.0f}",
+)
+def test_a_frame_with_nothing_in_it_gives_empty_outputs(recognizer, image):
+    result = recognizer.recognize(image, min_score=0)
+    assert (result.label, result.ranking, result.detections, len(result.features)) == (None, [], [], 0)
+
+
+def test_unknown_things_are_rejected_also_by_a_single_class(recognizer):
+    single = Recognizer(remove_class(remove_class(recognizer.model, "tea"), "pasta"))
+    for seed, stranger in enumerate(products(9)[3:]):
+        image = render([Placement(stranger, yaw=20)], backdrop(50 + seed)).image
+        for result in (recognizer.recognize(image), single.recognize(image)):
+            assert (result.detections, result.label) == ([], None)
+
+
+@pytest.mark.parametrize("scale", [0.5, 1.5, 4])
+def test_another_resolution(recognizer, scenes, scale):
+    image = cv2.resize(scenes[0].image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    result = recognizer.recognize(image)
+    assert_found(result, scenes[0].objects, scale=scale)
+    assert result.features.xy.max(axis=0) == pytest.approx(image.shape[1::-1], rel=0.1)
+
+
+def test_a_grey_camera(recognizer, scenes):
+    for scene in scenes:
+        assert_found(recognizer.recognize(cv2.cvtColor(scene.image, cv2.COLOR_BGR2GRAY)), scene.objects)
+
+
+def test_the_threshold_only_cuts_the_list(recognizer, scenes):
+    everything, default = (recognizer.recognize(scenes[1].image, cut) for cut in (0, None))
+    scores = [each.score for each in everything.detections]
+    assert scores == sorted(scores, reverse=True) and 0 < scores[-1] < 0.5 < scores[0] <= 1
+    assert everything.detections[: len(default.detections)] == default.detections
+    assert everything.features.labels == default.features.labels
+    assert default.features.clusters.max() == len(default.detections) - 1
+
+
+def test_frames_do_not_affect_each_other(recognizer, scenes):
+    def detections(scene):
+        return recognizer.recognize(scene.image, min_score=0).detections
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(detections, scenes[::-1]))[::-1] == list(map(detections, scenes))
+
+
+@pytest.mark.parametrize(
+    "image", [None, "mug.jpg", np.zeros((9, 9)), np.zeros((9, 9, 2), np.uint8), np.zeros((0, 9, 3), np.uint8)]
+)
+def test_what_is_no_image_is_refused(recognizer, image):
+    with pytest.raises(DascError, match="an image must"):
+        recognizer.recognize(image)
