@@ -1,6 +1,7 @@
 """Joining the ROS graph, running callbacks, and leaving again."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -94,6 +95,8 @@ def spinning(node: Node) -> Iterator[Node]:
 
 @contextmanager
 def helper_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
-    """A node for the length of one command."""
+    """A node for the length of one command. Like any ROS program, that stops on SIGINT and SIGTERM."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with SIGINT ignored
+        signal.signal(number, signal.default_int_handler)
     with ros_context(arguments), spinning(Node(f"{name}_{os.getpid()}")) as node:
         yield node

@@ -54,7 +54,7 @@ def test_an_interrupted_loop_keeps_its_recording(client, write_bag, image, tmp_p
     bag, recording = write_bag("/shared/image", [image] * 2), tmp_path / "recording"
     with dasc("play", bag, "--loop", "--record", recording, "--node", "/shared/dasc") as player:
         expect(lambda: len(client.heard["detections"]) > 5, "several passes")
-        player.popen.send_signal(signal.SIGINT)
+        player.popen.send_signal(signal.SIGTERM)
         assert player.finish() == 0, player.output
     assert len(recorded(recording, "/shared/dasc/detections")) > 2
 
