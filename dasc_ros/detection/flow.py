@@ -7,6 +7,7 @@ from dasc_ros.records import Array
 
 _SIDE = 320  # flow is measured on frames shrunk to this size
 _ROUND_TRIP_ERROR = 1.0  # in those pixels
+_FEWEST_VOTES = 7
 
 
 class SmallFrame:
@@ -15,7 +16,7 @@ class SmallFrame:
     def __init__(self, image: Array) -> None:
         self.size = image.shape[1], image.shape[0]
         self._scale = min(1.0, _SIDE / max(self.size))
-        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.shape[2:] == (3,) else image
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.shape[2:] > (1,) else image
         small_size = [max(1, round(side * self._scale)) for side in self.size]
         self._grey = cv2.resize(grey, small_size, interpolation=cv2.INTER_AREA)
 
@@ -36,27 +37,41 @@ def _flow(before: Array, after: Array, points: Array) -> tuple[Array, Array]:
     return moved.reshape(-1, 2), status.ravel() == 1
 
 
-def grid_in(box: Array, count: int) -> Array:
-    """`count` by `count` points spread over a box, away from its edges."""
-    steps = np.linspace(0, 1, count + 2)[1:-1]
-    return box[:2] + np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2) * (box[2:] - box[:2])
+class Grid:
+    """Points on one thing, which vote on how it moves.
 
+    Only points that moved with it last time may vote, so whatever passes in front does not carry it off.
+    """
 
-def common_motion(before: Array, after: Array, tolerance: float, fewest: int) -> tuple[Array, Array] | None:
-    """The 2 x 3 similarity that most points share, and which they are; None unless `fewest` do."""
-    followed = np.isfinite(after[:, 0])
-    if followed.sum() < fewest:
-        return None
-    motion, inliers = cv2.estimateAffinePartial2D(
-        before[followed].astype(np.float32),
-        after[followed].astype(np.float32),
-        ransacReprojThreshold=tolerance,
-        maxIters=100,
-    )
-    if motion is None or inliers.sum() < fewest or not 0.7 < np.hypot(*motion[0, :2]) < 1.4:
-        return None
-    followed[followed] = inliers.ravel() == 1
-    return motion, followed
+    def __init__(self, count: int) -> None:
+        steps = np.linspace(0, 1, count + 2)[1:-1]
+        self._shares = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+        self._voters = np.ones(count * count, bool)
+
+    def points_in(self, box: Array) -> Array:
+        return box[:2] + self._shares * (box[2:] - box[:2])
+
+    def trust_all(self) -> None:
+        self._voters[:] = True
+
+    def voters_span(self) -> float:
+        """The share of the box that the voters span, along its narrower spread."""
+        return float(np.ptp(self._shares[self._voters], axis=0).min()) if self._voters.any() else 0.0
+
+    def motion(self, before: Array, after: Array, tolerance: float) -> Array | None:
+        """The 2 x 3 similarity that most voters share, if enough do. Lost points are NaN in `after`."""
+        voters = self._voters & np.isfinite(after[:, 0])
+        self._voters[:] = False
+        if voters.sum() < _FEWEST_VOTES:
+            return None
+        start, end = (points[voters].astype(np.float32) for points in (before, after))
+        motion, agreed = cv2.estimateAffinePartial2D(
+            start, end, ransacReprojThreshold=tolerance, maxIters=100
+        )
+        if motion is None or agreed.sum() < _FEWEST_VOTES or not 0.7 < np.hypot(*motion[0, :2]) < 1.4:
+            return None
+        self._voters = np.linalg.norm(before @ motion[:, :2].T + motion[:, 2] - after, axis=1) < tolerance
+        return motion
 
 
 def moved_box(box: Array, motion: Array) -> Array:

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
+from benchmarks.sequences import crossing_copies
+from benchmarks.tracking import count_errors, ids_survive
 from dasc_ros.detection.boxes import overlaps
 from dasc_ros.detection.tracking import Tracker
-from dasc_ros.records import Detection, Features, Result
+from dasc_ros.records import Detection, Features, Photo, Result
 from tools.rendering import Placement, backdrop, render
 
 SCENE = backdrop(0, (320, 240))
-MUG = Detection("mug", 0.95, (100, 80, 180, 170))
+MUG = Detection("mug", 0.99, (100, 80, 180, 170))
 NO_FEATURES = Features(np.empty((0, 2)), [], np.empty(0), np.empty(0), np.empty(0))
 
 
@@ -19,7 +21,7 @@ def scored(score):
     return Detection("mug", score, MUG.box)
 
 
-def tracking_a_mug(stamps=(10.0, 10.1, 10.2)):
+def tracking_a_mug(stamps=(9.9, 10.0, 10.1, 10.2)):
     tracker = Tracker(0.5)
     for stamp in stamps:
         tracks = update(tracker, stamp, MUG)
@@ -34,6 +36,19 @@ def test_a_doubtful_detection_must_repeat_and_a_weak_one_never_counts():
         assert not update(weak, frame / 10, scored(0.3))
         tracks = update(steady, frame / 10, scored(0.55))
     assert [track.id for track in tracks] == [1]
+
+
+def test_one_sure_detection_is_a_track_but_earns_no_time_unseen():
+    tracker = Tracker(0.5)
+    assert update(tracker, 0.0, MUG)
+    assert not update(tracker, 0.1)
+
+
+def test_a_part_of_a_tracked_object_starts_no_second_track():
+    part = Detection("mug", 0.99, (150, 80, 180, 170))
+    assert [track.box for track in update(tracking_a_mug(), 10.3, MUG, part)] == [
+        pytest.approx(MUG.box, abs=1)
+    ]
 
 
 def test_weak_detections_continue_a_track():
@@ -67,7 +82,7 @@ def test_another_image_size_resets():
 
 @pytest.mark.parametrize("stamp", [0.0, 7.0])
 def test_tracks_start_and_end_when_stamps_stand_still(stamp):
-    tracker = tracking_a_mug([stamp] * 3)
+    tracker = tracking_a_mug([stamp] * 6)
     shown = [bool(update(tracker, stamp)) for _ in range(40)]
     assert shown[10] and not shown[-1]
 
@@ -81,12 +96,11 @@ def test_tiny_and_black_frames(image):
 
 
 def test_an_undetected_object_is_followed_as_the_camera_turns_back_and_until_it_leaves():
-    wide, tracker = backdrop(0, (800, 240)), tracking_a_mug()
-    tracker.reset()
-    for frame, left in enumerate([200, 200, 200, 190, 180, 190, 205, 225, 250, 275, 300, 325, 350, 375]):
+    wide, tracker = backdrop(0, (800, 240)), Tracker(0.5)
+    for frame, left in enumerate([200, 200, 200, 190, 185, 195, 210, 235, 265, 295, 325, 355]):
         truth = np.add(MUG.box, [200 - left, 0, 200 - left, 0])
         image = np.ascontiguousarray(wide[:, left : left + 320])
-        tracks = update(tracker, frame / 30, *[MUG] * (frame < 3), image=image)
+        tracks = update(tracker, frame / 10, *[MUG] * (frame < 3), image=image)
         if frame >= 2 and truth[0] >= 0:
             assert overlaps(tracks[0].box, truth) > 0.85
     assert not tracks
@@ -107,3 +121,15 @@ def test_crossing_objects_keep_their_ids(products, second, frames):
             nearest = overlaps([track.box for track in tracks], [item.box for item in scene.objects])
             owners |= {(track.id, row.argmax()) for track, row in zip(tracks, nearest, strict=True)}
     assert len(owners) == 2
+
+
+def test_tracks_halve_the_frames_that_blur_and_an_occluder_cost(recognizer, scenes):
+    counts = count_errors(recognizer, Photo(scenes[0].image, scenes[0].objects), seed=0, seconds=[])
+    assert counts["detections", "all"] >= 10
+    assert counts["tracks", "all"] <= counts["detections", "all"] / 2
+    assert counts["tracks", "false"] <= counts["detections", "false"]
+
+
+def test_recognised_copies_keep_their_ids_as_they_cross(recognizer, scenes):
+    photo = Photo(scenes[0].image, scenes[0].objects)
+    assert ids_survive(recognizer, crossing_copies(photo, photo.objects[1], seed=0))
