@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from dasc_ros.detection.boxes import mask_box
+from dasc_ros import Recognizer, train
+from dasc_ros.detection.boxes import mask_box, overlaps
 from dasc_ros.learning.extent import find_extents, mask_in_box
 from dasc_ros.records import Dataset, Instance, Photo, Sample
-from tools.rendering import Placement, backdrop, photograph, render, with_shadow
+from tools.rendering import Placement, backdrop, photograph, random_scene, render, training_views, with_shadow
 
 SIZE = (320, 240)
 CLUTTER = backdrop(0, SIZE)
@@ -119,3 +120,14 @@ def test_a_mask_stays_within_its_box_and_fills_much_of_it(box):
     mask = mask_in_box(CLUTTER, box)
     assert mask.sum() == mask[top:bottom, left:right].sum()
     assert mask[top:bottom, left:right].mean() > 0.3
+
+
+def test_a_model_from_plain_photos_finds_the_objects_and_not_their_table(products):
+    views = [view for product in products[:2] for view in training_views(product, 8, backdrop(0))]
+    plain = [Photo(view.image, (Instance(view.objects[0].label),)) for view in views]
+    recognizer = Recognizer(train(dataset_of(plain)))
+    assert not recognizer.recognize(backdrop(0)).detections
+    scene = random_scene(products[:2], seed=1)
+    found = {detection.label: detection.box for detection in recognizer.recognize(scene.image).detections}
+    for item in scene.objects:
+        assert overlaps(found[item.label], item.box) > 0.7
