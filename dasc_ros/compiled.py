@@ -1,5 +1,6 @@
 """How hot loops are compiled, and where the machine code is kept between starts."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable
@@ -7,9 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+
+from dasc_ros.records import Array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_CACHE_LINE = 64
 # Infinities and NaN keep their meaning; sums may be reordered, so that loops vectorise.
 _FASTMATH = {"contract", "reassoc", "arcp", "nsz"}
 # Without inlining, a fresh kernel and a cached one call differently rounded copies of their parts.
@@ -29,6 +34,13 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """A part of a kernel that makes no array of its own, and so need not count references."""
     return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An empty array that starts on a cache line. NumPy's do not, and each vector would span two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def _private_temporary_folder() -> Path | None:

@@ -132,8 +132,10 @@ class Model:
         size, whitening = self.settings.whitened_size, self.whitening
         if whitening is None:
             return not size
-        return is_array(whitening.mean, np.float32, SIFT_SIZE) and is_array(
-            whitening.projection, np.float32, SIFT_SIZE, size or -1
+        return (
+            is_array(whitening.mean, np.float32, SIFT_SIZE)
+            and is_array(whitening.projection, np.float32, SIFT_SIZE, size or -1)
+            and max(abs(whitening.mean).max(), abs(whitening.projection).max()) < 1e6
         )
 
     def _dictionaries_fit(self, width: int) -> bool:

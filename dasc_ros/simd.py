@@ -101,10 +101,12 @@ def repeat(typing: Any, value: Any, lanes: Any) -> Any:
 
 @intrinsic
 def converted(typing: Any, vector: Any, kind: Any) -> Any:
-    """Signed integers or floats as a float type that is at least as wide."""
+    """Signed integers or floats as floats that are no narrower; or floats cut down to int16."""
     result = _Vector(kind.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if isinstance(result.dtype, types.Integer):
+            return builder.fptosi(values[0], context.get_value_type(result))
         convert = builder.fpext if isinstance(vector.dtype, types.Float) else builder.sitofp
         return convert(values[0], context.get_value_type(result))
 
@@ -161,26 +163,47 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
 def multiply_add(typing: Any, sums: Any, words: Any, word: Any) -> Any:
-    """`sums + words * word` on floats. On int32 (only if HAS_BYTE_PRODUCTS) each word is four bytes,
-    unsigned in `words` and signed in `word`, and their four products are added."""
+    """`sums + words * word` on floats. On int32 each word is four bytes, unsigned in `words` and
+    signed in `word`, and their four products are added."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = [values[0], values[1], _as_vector(context, builder, values[2], word, words)]
         if isinstance(sums.dtype, types.Float):
             return builder.fadd(operands[0], builder.fmul(*operands[1:], flags=_FAST), flags=_FAST)
-        shape = ir.FunctionType(ir.VectorType(_INT, 16), [ir.VectorType(_INT, 16)] * 3)
-        product = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx512.vpdpbusd.512")
-        parts = [
-            builder.call(product, [_pick(builder, each, each, range(at, at + 16)) for each in operands])
-            for at in range(0, sums.lanes, 16)
-        ]
-        while len(parts) > 1:
-            lanes = range(2 * parts[0].type.count)
-            parts = [_pick(builder, *parts[at : at + 2], lanes) for at in range(0, len(parts), 2)]
-        return parts[0]
+        return (_native_byte_products if HAS_BYTE_PRODUCTS else _portable_byte_products)(builder, *operands)
 
     return sums(sums, words, word), emit
+
+
+def _portable_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    top = ir.Constant(sums.type, [24] * sums.type.count)
+    for bits in (0, 8, 16, 24):
+        to_top = ir.Constant(sums.type, [bits] * sums.type.count)
+        left, right = (
+            builder.lshr(builder.shl(unsigned, to_top), top),
+            builder.ashr(builder.shl(signed, to_top), top),
+        )
+        sums = builder.add(sums, builder.mul(left, right))
+    return sums
+
+
+def _native_byte_products(builder: Any, *operands: Any) -> Any:
+    shape = ir.FunctionType(ir.VectorType(_INT, 16), [ir.VectorType(_INT, 16)] * 3)
+    product = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx512.vpdpbusd.512")
+    parts = [
+        builder.call(product, [_pick(builder, each, each, range(at, at + 16)) for each in operands])
+        for at in range(0, operands[0].type.count, 16)
+    ]
+    while len(parts) > 1:
+        lanes = range(2 * parts[0].type.count)
+        parts = [_pick(builder, parts[at], parts[at + 1], lanes) for at in range(0, len(parts), 2)]
+    return parts[0]
 
 
 @intrinsic

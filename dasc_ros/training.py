@@ -133,7 +133,11 @@ def _with_dictionaries(
         negatives = (everything - moments[name]) / (len(moments) - 1) if len(moments) > 1 else None
         if refine:
             atoms = learn_dictionary(
-                rows, negatives, replace(settings, iterations=1), random, known[name].atoms
+                rows,
+                negatives,
+                replace(settings, iterations=min(settings.iterations, 1)),
+                random,
+                known[name].atoms,
             )
         elif settings.detect:
             size = min(settings.atoms, len(rows) // _FEATURES_AN_ATOM + 1)

@@ -98,15 +98,16 @@ def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: 
 
 
 @kernel
-def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: Array) -> Array:
+def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: Array, table: Array) -> Array:
     """Improve the codes of `rows` in place with the candidates `found`. Tells which ones changed.
 
-    `unit` scales the longest atom to length 1, where the sweep is most precise.
+    `unit` scales the longest atom to length 1, where the sweep is most precise. `table` is
+    square scratch space, a multiple of 8 and at least 8 wider than a support and its candidates.
     """
     (candidates, correlations), (signals, atoms, half_lam, tolerances, unit) = found, problem
     support, values, counts = codes
-    room = support.shape[1] + candidates.shape[1] + 8
-    table, state, used = np.zeros((room, room // 8 * 8)), np.zeros(room), np.zeros(room, np.bool_)
+    room = len(table)
+    state, used = np.zeros(room), np.zeros(room, np.bool_)
     members, signs, weights = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
     changed = np.zeros(len(rows), np.bool_)
     for turn, row in enumerate(rows):

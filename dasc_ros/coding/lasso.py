@@ -10,12 +10,12 @@ from scipy import sparse
 
 from dasc_ros.coding.active_set import refine
 from dasc_ros.coding.search import AtomIndex, padded
+from dasc_ros.compiled import aligned
 from dasc_ros.errors import DataError, SettingsError
 from dasc_ros.records import Array
 from dasc_ros.threads import split_rows
 
-_CANDIDATES = 24  # new atoms in a pass
-_HURRIED_CANDIDATES = 12  # if the passes are bounded
+_CANDIDATES = 12  # new atoms in a pass
 _CHUNK = 2048  # signals solved together, which bounds the working memory
 _MOST_PASSES = 1000  # reached only if rounding makes two atoms swap for ever
 
@@ -61,7 +61,7 @@ def encode(
     def solve_rows(start: int, stop: int) -> None:
         for first in range(start, stop, _CHUNK):
             rows = signals[first : min(first + _CHUNK, stop)]
-            chunks[first] = _solve(rows, index, float(lam), not nonnegative, passes)
+            chunks[first] = _solve(rows, index, float(lam), not nonnegative, passes or _MOST_PASSES)
 
     split_rows(solve_rows, len(signals))
     values, support, counts = map(np.concatenate, zip(*(chunks[at] for at in sorted(chunks)), strict=True))
@@ -72,8 +72,7 @@ def encode(
 
 def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> tuple[Array, ...]:
     count, width = signals.shape
-    candidates, passes = (_HURRIED_CANDIDATES, passes) if passes else (_CANDIDATES, _MOST_PASSES)
-    room = min(width + candidates, len(index.atoms), passes * candidates)
+    room = min(width + _CANDIDATES, len(index.atoms), passes * _CANDIDATES)
     support, values = np.empty((count, room), np.int32), np.empty((count, room), signals.dtype)
     counts, residuals = np.zeros(count, np.int64), signals.copy()
     lengths = np.sqrt(np.einsum("ij,ij->i", signals, signals))
@@ -82,11 +81,13 @@ def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: i
         (signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1)),
         np.arange(count),
     )
+    table = aligned(((room + _CANDIDATES + 15) // 16 * 16 + 8,) * 2, np.float64)
+    table[:] = 0
     for _ in range(passes):
         found = index.strongest(
-            residuals[unsolved], candidates, lam / 2 + tolerances[unsolved], signed=signed
+            residuals[unsolved], _CANDIDATES, lam / 2 + tolerances[unsolved], signed=signed
         )
-        unsolved = unsolved[refine(unsolved, found, problem, (support, values, counts), residuals)]
+        unsolved = unsolved[refine(unsolved, found, problem, (support, values, counts), residuals, table)]
         if not len(unsolved):
             break
     filled = np.arange(room) < counts[:, None]

@@ -14,16 +14,15 @@ from dasc_ros.records import Array, is_array
 
 OUTLINE_POINTS = 24
 NO_VIEW = -1
-
-_TO_BYTES = 127
+BYTE_SCALE = 127
 
 
 def quantised(descriptors: Array) -> Array:
-    return np.rint(descriptors * _TO_BYTES).astype(np.int8)
+    return np.rint(descriptors * BYTE_SCALE).astype(np.int8)
 
 
 def restored(descriptors: Array) -> Array:
-    return descriptors / np.float32(_TO_BYTES)
+    return descriptors / np.float32(BYTE_SCALE)
 
 
 @dataclass(frozen=True, eq=False)

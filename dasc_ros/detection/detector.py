@@ -1,7 +1,7 @@
 """From one frame's coded features to its objects: match, vote, verify, judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +43,10 @@ class Detector:
     """`catalogues` are the classes' and then the background's; `offsets` calibrate the classes."""
 
     def __init__(self, catalogues: Sequence[Catalogue], offsets: Array, widths: Sequence[int]) -> None:
-        self._catalogue = Catalogue.joined(catalogues)
+        catalogue = Catalogue.joined(catalogues)
         self._owners = np.repeat(np.arange(len(catalogues)), [len(each.outlines) for each in catalogues])
-        self._matchers = {width: Matcher(self._catalogue, self._owners, width) for width in widths}
+        self._matcher = Matcher(catalogue, self._owners, widths)
+        self._catalogue = replace(catalogue, descriptors=np.empty(0))  # the matcher has its own copy
         self._offsets = offsets
 
     def detect(self, frame: CodedFrame) -> Objects:
@@ -61,7 +62,7 @@ class Detector:
 
     def candidates(self, frame: CodedFrame) -> Candidates:
         catalogue = self._catalogue
-        nearest, weights = self._matchers[frame.descriptors.shape[1]].match(frame.descriptors, frame.codes)
+        nearest, weights = self._matcher.match(frame.descriptors, frame.codes)
         stored = catalogue.keypoints.take(nearest, axis=0).astype(np.float32)
         votes = cast_votes(frame.keypoints, nearest, weights, stored, catalogue.views, self._owners)
         modes = find_modes(votes, len(frame.keypoints), _MOST_CANDIDATES)

@@ -1,17 +1,23 @@
 """From sparse codes to matches: a feature is compared only with the stored features of its code's atoms."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
-from dasc_ros.compiled import inlined, kernel
-from dasc_ros.detection.catalogue import NO_VIEW, Catalogue
+from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.compiled import aligned, inlined, kernel
+from dasc_ros.detection.catalogue import BYTE_SCALE, NO_VIEW, Catalogue, quantised
 from dasc_ros.records import Array
-from dasc_ros.simd import bits_above, converted, load, lowest_bit, prefetch, repeat, store, total, totals
+from dasc_ros.simd import bits_above, converted, load, lowest_bit, multiply_add, repeat, store, total
 from dasc_ros.threads import split_rows
 
 MATCHES = 8  # for each feature, each in another view
 
+_BLOCK = 16
+_SHIFT = 128  # stored bytes are unsigned
 _PROBES = 6  # a code's largest atoms, under which matches are sought
+_LEAST_COSINE = 0.55
 _SHARPNESS = 15.0  # how much nearer matches outweigh the others in a class's share
 # The log-odds that a match votes for a right box: its cosine, its class's share of the feature's
 # matches, its lead over the background, and a constant.
@@ -21,36 +27,55 @@ _SOFTENING = 0.7  # many doubtful votes that agree mean more than their chances 
 
 
 class Matcher:
-    """Matches on the first `width` columns of the descriptors. `owners` gives each view's class."""
+    """`owners` gives each view's class. Descriptors are matched on their first columns, of any of `widths`."""
 
-    def __init__(self, catalogue: Catalogue, owners: Array, width: int) -> None:
-        edges, values = np.r_[0, catalogue.filed.cumsum()], catalogue.descriptors
-        self._stored = (edges, values, _inverse_lengths(values, width), catalogue.views)
+    def __init__(self, catalogue: Catalogue, owners: Array, widths: Sequence[int]) -> None:
+        count, width = catalogue.descriptors.shape
+        # Sixteen stored features share a block, so that one instruction takes four values of each.
+        blocks = aligned((-(-count // _BLOCK), width // 4, _BLOCK), np.int32)
+        _pack(catalogue.descriptors.view(np.int32), blocks)
+        self._stored = (np.r_[0, catalogue.filed.cumsum()], blocks, catalogue.views)
+        self._inverse_lengths = {each: _inverse_lengths(catalogue.descriptors, each) for each in widths}
         self._owners = owners
 
     def match(self, descriptors: Array, codes: sparse.csr_matrix) -> tuple[Array, Array]:
         """(N, MATCHES) numbers of stored features, and the weights of their votes: 0 for none."""
         nearest = np.full((len(descriptors), MATCHES), -1, np.int32)
         weights = np.zeros((len(descriptors), MATCHES), np.float32)
-        atoms = (codes.indptr, codes.indices, codes.data)
-        split_rows(_match, len(nearest), descriptors, atoms, self._stored, self._owners, nearest, weights)
+        values = quantised(unit_rows(descriptors))
+        features = (values.view(np.int32), -_SHIFT * values.sum(axis=1, dtype=np.int32))
+        stored = (*self._stored, self._inverse_lengths[descriptors.shape[1]], self._owners)
+        split_rows(
+            _match,
+            len(nearest),
+            features,
+            (codes.indptr, codes.indices, codes.data),
+            stored,
+            nearest,
+            weights,
+        )
         return nearest, weights
 
 
-@inlined
-def _part(values: Array, row: int, at: int) -> Array:
-    return converted(load(values, (row, at), 16), np.float32)
+@kernel
+def _pack(words: Array, blocks: Array) -> None:
+    for row in range(len(blocks) * _BLOCK):
+        for at in range(words.shape[1]):
+            blocks[row // _BLOCK, at, row % _BLOCK] = words[min(row, len(words) - 1), at] ^ (
+                _SHIFT * 0x01010101
+            )
 
 
 @kernel
 def _inverse_lengths(values: Array, width: int) -> Array:
-    result = np.zeros(len(values) + 3, np.float32)  # it is read four at a time
+    """What turns a stored feature's product with a `quantised` one into their cosine."""
+    result = np.zeros(len(values) + _BLOCK, np.float32)
     for row in range(len(values)):
         squares = repeat(np.float32(1e-6), 16)
         for at in range(0, width, 16):
-            part = _part(values, row, at)
+            part = converted(load(values, (row, at), 16), np.float32)
             squares = squares + part * part
-        result[row] = 1 / np.sqrt(total(squares))
+        result[row] = 1 / (BYTE_SCALE * np.sqrt(total(squares)))
     return result
 
 
@@ -75,7 +100,7 @@ def _insert(stored: int, view: int, cosine: float, nearest: Array, views: Array,
 def _weigh(views: Array, cosines: Array, background: float, owners: Array, out: Array) -> None:
     everything = np.exp(np.float32(_SHARPNESS) * background)
     for at in range(MATCHES):
-        out[at] = np.exp(np.float32(_SHARPNESS) * cosines[at])
+        out[at] = np.exp(np.float32(_SHARPNESS) * cosines[at]) * (views[at] != NO_VIEW)
         everything += out[at]
     for at in range(MATCHES):
         share, lead = 0.0, min(max(cosines[at] - background, -0.3), 0.3)
@@ -89,67 +114,81 @@ def _weigh(views: Array, cosines: Array, background: float, owners: Array, out: 
 
 
 @inlined
-def _choose_lists(row: int, codes: tuple, stored: tuple, lists: Array) -> int:
-    """Fill in the ranges of stored features under the code's largest atoms, and start to fetch them."""
-    (code_edges, atoms, weights), (edges, values, inverse_lengths, views), count = codes, stored, 0
-    for at in range(code_edges[row], code_edges[row + 1]):
-        larger = 0
-        for other in range(np.uint64(code_edges[row]), np.uint64(code_edges[row + 1])):
-            larger += weights[other] > weights[at]
-        if larger < _PROBES and count < _PROBES:
-            first, last = edges[atoms[at]], edges[atoms[at] + 1]
-            lists[count, 0], lists[count, 1], count = first, last, count + 1
-            prefetch(inverse_lengths, first)
-            prefetch(views, first)
-            for other in range(first, min(last, first + 4)):
-                prefetch(values, (other, 0))
-    return count
+def _enqueue(start: int, stop: int, codes: tuple, firsts: Array, queue: Array) -> None:
+    """Chain each feature to its code's largest atoms. A row of `queue` is a feature and the next row."""
+    (edges, atoms, weights), count = codes, 0
+    for row in range(start, stop):
+        for at in range(edges[row], edges[row + 1]):
+            larger = 0
+            for other in range(np.uint64(edges[row]), np.uint64(edges[row + 1])):
+                larger += weights[other] > weights[at]
+            if larger < _PROBES:
+                queue[count, 0], queue[count, 1], firsts[atoms[at]] = row, firsts[atoms[at]], count
+                count += 1
 
 
 @inlined
-def _four_products(descriptors: Array, row: int, values: Array, first: int) -> Array:
-    a = b = c = d = repeat(np.float32(0), 16)
-    last = len(values) - 1
-    for at in range(0, descriptors.shape[1], 16):
-        own = load(descriptors, (row, at), 16)
-        a, b = a + own * _part(values, first, at), b + own * _part(values, min(first + 1, last), at)
-        c, d = (
-            c + own * _part(values, min(first + 2, last), at),
-            d + own * _part(values, min(first + 3, last), at),
+def _cosines(features: tuple, row: int, blocks: Array, inverse_lengths: Array, block: int) -> Array:
+    words, offsets = features
+    even, odd = repeat(offsets[row], _BLOCK), repeat(np.int32(0), _BLOCK)
+    for at in range(0, words.shape[1], 2):  # two sums, so that neither waits for its last step
+        even = multiply_add(even, load(blocks, (block, at, 0), _BLOCK), words[row, at])
+        odd = multiply_add(odd, load(blocks, (block, at + 1, 0), _BLOCK), words[row, at + 1])
+    return (converted(even, np.float32) + converted(odd, np.float32)) * load(
+        inverse_lengths, block * _BLOCK, _BLOCK
+    )
+
+
+@inlined
+def _scan(features: tuple, row: int, stored: tuple, first: int, last: int, best: tuple, found: Array) -> None:
+    """Compare one feature with the stored ones from `first` to `last`."""
+    (_, blocks, stored_views, inverse_lengths, _), (nearest, views, cosines, background) = stored, best
+    is_background = stored_views[first] == NO_VIEW
+    for block in range(first // _BLOCK, (last + _BLOCK - 1) // _BLOCK):
+        begin = block * _BLOCK
+        store(found, 0, _cosines(features, row, blocks, inverse_lengths, block))
+        bits = bits_above(
+            load(found, 0, _BLOCK), background[row] if is_background else cosines[row, MATCHES - 1]
         )
-    return totals(a, b, c, d)
+        bits &= (1 << min(last - begin, _BLOCK)) - (1 << max(first - begin, 0))
+        while bits:
+            lane, bits = lowest_bit(bits), bits & (bits - 1)
+            if is_background:
+                background[row] = max(background[row], found[lane])
+            elif found[lane] > cosines[row, MATCHES - 1]:
+                _insert(
+                    begin + lane,
+                    stored_views[begin + lane],
+                    found[lane],
+                    nearest[row],
+                    views[row],
+                    cosines[row],
+                )
+
+
+@inlined
+def _scan_all(firsts: Array, queue: Array, features: tuple, stored: tuple, best: tuple, found: Array) -> None:
+    edges = stored[0]
+    for atom in range(len(firsts)):
+        at = firsts[atom] if edges[atom] < edges[atom + 1] else -1
+        while at >= 0:
+            _scan(features, queue[at, 0], stored, edges[atom], edges[atom + 1], best, found)
+            at = queue[at, 1]
 
 
 @kernel
 def _match(
-    start: int,
-    stop: int,
-    descriptors: Array,
-    codes: tuple,
-    stored: tuple,
-    owners: Array,
-    nearest: Array,
-    weights: Array,
+    start: int, stop: int, features: tuple, codes: tuple, stored: tuple, nearest: Array, weights: Array
 ) -> None:
-    _, values, inverse_lengths, stored_views = stored
-    views, cosines, four = np.empty(MATCHES, np.int32), np.empty(MATCHES, np.float32), np.empty(4, np.float32)
-    lists = np.zeros((_PROBES + 1, 2), np.int64)
+    """Goes through the atoms, not the features: each stored feature then comes from memory once."""
+    edges, owners = stored[0], stored[4]
+    firsts, queue = np.full(len(edges) - 1, -1, np.int32), np.empty((len(codes[1]), 2), np.int32)
+    views, cosines = (
+        np.full((stop, MATCHES), NO_VIEW, np.int32),
+        np.full((stop, MATCHES), _LEAST_COSINE, np.float32),
+    )
+    background, found = np.full(stop, _LEAST_COSINE, np.float32), np.empty(_BLOCK, np.float32)
+    _enqueue(start, stop, codes, firsts, queue)
+    _scan_all(firsts, queue, features, stored, (nearest, views, cosines, background), found)
     for row in range(start, stop):
-        views[:], cosines[:], background, own = NO_VIEW, 0, np.float32(0), nearest[row]
-        for probe in range(_choose_lists(row, codes, stored, lists)):
-            first, last, ahead = lists[probe, 0], lists[probe, 1], lists[probe + 1, 0]
-            for at in range(first, last, 4):
-                for other in range(4):  # memory is the limit, so the next list is fetched meanwhile
-                    prefetch(values, (ahead + at - first + other, 0))
-                found = _four_products(descriptors, row, values, at) * load(inverse_lengths, at, 4)
-                is_background = stored_views[first] == NO_VIEW
-                bits = bits_above(found, background if is_background else cosines[MATCHES - 1])
-                bits &= (1 << min(last - at, 4)) - 1
-                store(four, 0, found)
-                while bits:
-                    lane, bits = lowest_bit(bits), bits & (bits - 1)
-                    if is_background:
-                        background = max(background, four[lane])
-                    else:
-                        _insert(at + lane, stored_views[at + lane], four[lane], own, views, cosines)
-        _weigh(views, cosines, background, owners, weights[row])
+        _weigh(views[row], cosines[row], background[row], owners, weights[row])

@@ -92,7 +92,7 @@ def _class_modes(
             for axis in range(3):
                 place[axis] = votes[axis, seeds[best]]
             masses[best] = mass = agreement(votes, start, stop, weights, place, near)
-            if mass >= masses.max():
+            if not mass < masses.max():
                 break
         if mass < _WEAKEST_MODE:
             break
