@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.papers import figures
 from benchmarks.papers.protocol import (
+    LITERAL,
     Draw,
     accuracy,
     describe,
@@ -40,7 +41,7 @@ _STATISTICS = (
 
 
 def run(data: Path, seeds: Sequence[int]) -> None:
-    settings, results, columns = Settings.preset("paper").changed({"seed": seeds[0]}), {}, []
+    settings, results, columns = LITERAL.changed({"seed": seeds[0]}), {}, []
     for name, published in _PUBLISHED.items():
         draw = draw_from(data / name, seeds[0])
         results[name] = kept(f"analysis-{draw.name}", settings, partial(_analyse, draw, settings))
@@ -65,13 +66,14 @@ def run_negative_term(data: Path, seeds: Sequence[int]) -> None:
 
 
 def _respond(draw: Draw, settings: Settings) -> dict[str, float]:
-    images, truth = describe(draw.test, settings)
-    rule = ImageClassifier(None, dictionaries_for(draw, settings), settings)
+    dictionaries, whitening = dictionaries_for(draw, settings)
+    images, truth = describe(draw.test, settings, whitening)
+    rule = ImageClassifier(None, dictionaries, settings)
     return {"accuracy": accuracy(map(rule.scores, images), truth)}
 
 
 def _analyse(draw: Draw, settings: Settings) -> dict[str, Any]:
-    dictionaries, random = dictionaries_for(draw, settings), np.random.default_rng(draw.seed)
+    dictionaries, random = dictionaries_for(draw, settings)[0], np.random.default_rng(draw.seed)
     images, truth = describe(draw.test, settings)
     by_class = [
         [images[at].descriptors for at in np.flatnonzero(truth == label)] for label in np.unique(truth)

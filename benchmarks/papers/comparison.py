@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from benchmarks.papers.protocol import Draw, accuracy, describe, dictionaries_for, examples_of
+from benchmarks.papers.protocol import LITERAL, Draw, accuracy, describe, dictionaries_for, examples_of
 from dasc_ros import Settings
 from dasc_ros.classification import Described
-from dasc_ros.classification.encoding import image_vector, make_encoder
+from dasc_ros.classification.encoding import image_vector, make_encoders
 from dasc_ros.classification.vocabularies import learn_vocabulary
 from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array
@@ -18,7 +18,7 @@ from dasc_ros.threads import map_in_order
 # Each branch's codes for an image. A training image comes with its number, a new one with None.
 Coder = Callable[[Described, int | None], list[sparse.csr_matrix]]
 
-EQUAL_FEATURES = Settings.preset("paper").changed(
+EQUAL_FEATURES = LITERAL.changed(
     {
         "keypoints": "grid",
         "grid_step": 10,
@@ -47,19 +47,11 @@ class Trial:
 
     def coder(self, settings: Settings) -> Coder:
         """The product's own encoders, as `settings` choose them."""
-        dictionaries = dictionaries_for(self.draw, settings) if settings.uses_dictionaries else []
+        dictionaries = dictionaries_for(self.draw, settings)[0] if settings.uses_dictionaries else []
         examples = examples_of(*self.training, dictionaries, settings)
-        learned = [learn_vocabulary(branch, examples) for branch in settings.branches]
-        for_new = [
-            make_encoder(branch, vocabulary, dictionaries, settings)
-            for branch, (vocabulary, _) in zip(settings.branches, learned, strict=True)
-        ]
-
-        def coder(image: Described, number: int | None) -> list[sparse.csr_matrix]:
-            encoders = for_new if number is None else [encoder_for(number) for _, encoder_for in learned]
-            return [encode(image) for encode in encoders]
-
-        return coder
+        vocabularies = [learn_vocabulary(branch, examples) for branch in settings.branches]
+        encoders = make_encoders(vocabularies, dictionaries, settings)
+        return lambda image, number: [encode(image) for encode in encoders]
 
     def vectors(self, coder: Coder, poolings: list[Settings]) -> Iterator[tuple[Array, Array]]:
         """For each way to pool, the vectors of the training images and of the test images."""

@@ -16,17 +16,17 @@ from dasc_ros.classification import Described
 from dasc_ros.classification.encoding import image_vector
 from dasc_ros.records import Array
 
-DRAWS = 3
+DRAWS = 2
 ENCODERS = {
     "vq": {"encoder": "vq"},
     "soft": {"encoder": "soft"},
     "local_soft": {"encoder": "local_soft"},
-    "sparse": {"encoder": "sparse"},
+    "sparse": {"encoder": "sparse", "lam": 0.5},
     "llc": {"encoder": "llc"},
     "salient": {"encoder": "salient"},
     "category_saliency": {"encoder": "category_saliency"},
     "category_saliency+llc": {"encoder": "category_saliency", "joined_encoder": "llc"},
-    "dasc": {"encoder": "dasc", "solver_passes": 1},
+    "dasc": {"encoder": "dasc", "lam": 0.5, "solver_passes": 1},
 }
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from dasc_ros import Settings, train
 from dasc_ros.classification import Described
 from dasc_ros.classification.vocabularies import Examples
+from dasc_ros.features.extraction import Whitening
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.files import replacing
 from dasc_ros.learning.gathering import whole_images
@@ -24,6 +25,12 @@ from dasc_ros.threads import map_in_order
 
 OUT = Path("out/papers")
 TRAINING_IMAGES, MOST_TEST_IMAGES = 30, 50
+
+# The DASC paper's numbers on plain SIFT, for its statistics.
+LITERAL = Settings.preset("paper").changed(
+    {"root_sift": False, "whitened_size": 0, "lam": 0.15, "negative_weight": 19}
+    | {"zoom": 1, "levels": 1, "patch_size": 64, "max_features": 250}
+)
 
 _read = cache(read_dataset)
 
@@ -58,16 +65,17 @@ def draw_from(folder: Path, seed: int, classes: int = 20) -> Draw:
     return Draw(f"{folder.name}-{len(taken)}-{seed}", seed, Dataset(taken, training), Dataset(taken, test))
 
 
-def describe(dataset: Dataset, settings: Settings) -> tuple[list[Described], Array]:
+def describe(
+    dataset: Dataset, settings: Settings, whitening: Whitening | None = None
+) -> tuple[list[Described], Array]:
     """The features of each image, as training sees them, and its class's number."""
-    images, labels = whole_images(dataset, None, settings)
+    images, labels = whole_images(dataset, whitening, settings)
     return list(map_in_order(lambda image: Described(*image()), images)), labels
 
 
-def dictionaries_for(draw: Draw, settings: Settings) -> list[Array]:
-    return [
-        each.atoms for each in train(draw.training, settings.changed({"classifier": "response"})).dictionaries
-    ]
+def dictionaries_for(draw: Draw, settings: Settings) -> tuple[list[Array], Whitening | None]:
+    model = train(draw.training, settings.changed({"classifier": "response"}))
+    return [each.atoms for each in model.dictionaries], model.whitening
 
 
 def examples_of(

@@ -20,14 +20,14 @@ from benchmarks.papers.protocol import (
 )
 from dasc_ros import Settings
 from dasc_ros.classification import Described, ImageClassifier
-from dasc_ros.classification.encoding import image_vector
+from dasc_ros.classification.encoding import image_vector, make_encoders
 from dasc_ros.classification.vocabularies import learn_vocabulary
 from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array
 from dasc_ros.threads import map_in_order
 
 SETS = ("coil20", "caltech101")
-RECONSTRUCTED = 5  # test images of each class for that rule, which solves 20 lassos for each feature
+RECONSTRUCTED = 3  # test images of each class for that rule, which solves 20 lassos for each feature
 
 _SVMS = {
     "": {"pooling_levels": 1},
@@ -45,8 +45,8 @@ _PUBLISHED = {
 
 def run(data: Path, seeds: Sequence[int]) -> None:
     results: dict[str, list[dict[str, float]]] = {name: [] for name in SETS}
-    for seed in seeds:
-        for name in SETS:
+    for name in reversed(SETS):
+        for seed in seeds:
             draw, settings = draw_from(data / name, seed), Settings.preset("paper").changed({"seed": seed})
             results[name].append(kept(f"table1-{draw.name}", settings, partial(_measure, draw, settings)))
     rows = []
@@ -59,14 +59,16 @@ def run(data: Path, seeds: Sequence[int]) -> None:
 
 
 def _measure(draw: Draw, settings: Settings) -> dict[str, float]:
-    dictionaries = dictionaries_for(draw, settings)
-    (seen, labels), (new, truth) = describe(draw.training, settings), describe(draw.test, settings)
+    dictionaries, whitening = dictionaries_for(draw, settings)
+    (seen, labels), (new, truth) = (
+        describe(part, settings, whitening) for part in (draw.training, draw.test)
+    )
     results = {"Reconstruction error": _by_reconstruction(new, truth, dictionaries, settings)}
     results["Dictionary response"] = np.nan  # keeps its place in the table
     for method, encoder in _ENCODERS.items():
         chosen = settings.changed({"classifier": "svm", "encoder": encoder})
         examples = examples_of(seen, labels, dictionaries, chosen)
-        encode = learn_vocabulary(chosen.branches[0], examples)[1](0)
+        encode = make_encoders([learn_vocabulary(chosen.branches[0], examples)], dictionaries, chosen)[0]
         images = list(zip(seen + new, map_in_order(encode, seen + new), strict=True))
         for variant, changes in _SVMS.items():
             results[method + variant] = _by_svm(images, labels, truth, chosen.changed(changes))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.encoding import Encoder, Vocabulary, image_vector, make_encoder
+from dasc_ros.classification.encoding import Encoder, Vocabulary, image_vector, make_encoders
 from dasc_ros.coding.dictionary import GlobalDictionary
 from dasc_ros.coding.pooling import region_count
 from dasc_ros.errors import ModelError
@@ -74,8 +74,8 @@ class ImageClassifier:
             by_atom = np.bincount(codes.indices, codes.data, self._atoms)[: self._atoms]
             return _shares(np.bincount(self._global.owners, by_atom, self._global.count))  # Eq. 12, summed
         all_codes = [
-            codes[:, : self._atoms] if name == "dasc" and codes is not None else encode(described)
-            for name, encode in self._encoders
+            codes[:, : self._atoms] if branch.encoder == "dasc" and codes is not None else encode(described)
+            for branch, encode in zip(self._settings.branches, self._encoders, strict=True)
         ]
         return self._classifier.svm.chances(image_vector(all_codes, described.positions, self._settings))
 
@@ -88,12 +88,12 @@ class ImageClassifier:
         return [GlobalDictionary([atoms], self._settings) for atoms in self._dictionaries]
 
     @cached_property
-    def _encoders(self) -> list[tuple[str, Encoder]]:
-        vocabularies = self._classifier.vocabularies if self._classifier else ()
-        return [
-            (branch.encoder, make_encoder(branch, vocabulary, self._dictionaries, self._settings))
-            for branch, vocabulary in zip(self._settings.branches, vocabularies, strict=True)
-        ]
+    def _encoders(self) -> list[Encoder]:
+        return (
+            make_encoders(self._classifier.vocabularies, self._dictionaries, self._settings)
+            if self._classifier
+            else []
+        )
 
 
 def reconstruction_errors(descriptors: Array, dictionaries: Sequence[GlobalDictionary]) -> Array:

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification.classifier import Classifier
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.encoding import Encoder, image_vector
+from dasc_ros.classification.encoding import Vocabulary, image_vector, make_encoders
 from dasc_ros.classification.vocabularies import Examples, learn_vocabulary
 from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array, Progress, silent
@@ -28,17 +28,17 @@ def learn_classifier(
         return None
     examples = Examples(images, labels, class_features, dictionaries, settings, progress)
     with threadpool_limits(1):  # our own pool keeps the cores busy
-        vocabularies, encoders = zip(
-            *(learn_vocabulary(each, examples) for each in settings.branches), strict=True
-        )
-        vectors = _image_vectors(examples, encoders)
+        vocabularies = tuple(learn_vocabulary(branch, examples) for branch in settings.branches)
+        vectors = _image_vectors(examples, vocabularies)
     return Classifier(vocabularies, learn_svm(vectors, labels, settings, progress))
 
 
-def _image_vectors(examples: Examples, encoders: Sequence[Callable[[int], Encoder]]) -> Array:
+def _image_vectors(examples: Examples, vocabularies: Sequence[Vocabulary]) -> Array:
+    encoders = make_encoders(vocabularies, examples.dictionaries, examples.settings)
+
     def vector_of(image: int) -> Array:
         described = examples.images[image]()
-        all_codes = [encoder_for(image)(described) for encoder_for in encoders]
+        all_codes = [encode(described) for encode in encoders]
         return image_vector(all_codes, described.positions, examples.settings)
 
     count = len(examples.images)

@@ -17,7 +17,7 @@ from dasc_ros.settings import Settings
 from dasc_ros.threads import map_in_order
 
 MUS = (0.015, 0.15, 1.5)
-LAMS = (0.05, 0.15, 0.3, 0.5)
+LAMS = (0.05, 0.15, 0.3, 0.7)
 
 
 def cross_validated(

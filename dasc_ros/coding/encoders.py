@@ -4,6 +4,8 @@ Each turns (N, d) descriptors into (N, K) codes. Codewords have unit length, so 
 the one that correlates most, which `AtomIndex` finds fast.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
@@ -67,6 +69,16 @@ def code_saliently(descriptors: Array, codebook: AtomIndex, neighbours: int) -> 
     distances = np.sqrt(squares)
     others = distances[:, 1:].sum(axis=1) / max(words.shape[1] - 1, 1)
     return as_codes(words[:, :1], saliency(distances[:, 0], others), len(codebook.atoms))
+
+
+def code_by_category(
+    descriptors: Array, codebooks: Sequence[AtomIndex], neighbours: int
+) -> sparse.csr_matrix:
+    """Salient coding inside each class's codebook, with the codes side by side.
+
+    Only the opening of Yang and Xiong's paper was available, so this reconstructs their method.
+    """
+    return sparse.hstack([code_saliently(descriptors, own, neighbours) for own in codebooks], "csr")
 
 
 def saliency(distances: Array, usual: Array) -> Array:

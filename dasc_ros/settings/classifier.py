@@ -69,39 +69,40 @@ class ClassifierSettings(PipelineSettings):
 _WHOLE_IMAGES: dict[str, Any] = {
     "detect": False,
     "resolution": 320,
+    "zoom": 2.0,
+    "grid_step": 6,
     "oriented": False,
-    "whitened_size": 0,
+    "root_sift": True,
     "atoms": 512,
     "class_features": 1000,
     "iterations": 3,
-    "lam": 0.15,
     "mu": 0.15,
-    "negative_weight": 19.0,  # each feature counts the same when there are 20 classes, as in the paper
     "nonnegative": True,
     "solver_passes": 0,
     "pooling_levels": 3,
 }
 
+# The paper leaves the corners and the descriptor's details open, and cross-validates the weights.
 PAPER: dict[str, Any] = _WHOLE_IMAGES | {
-    "zoom": 1.0,
     "keypoints": "corners",
-    "max_features": 250,
-    "grid_step": 8,
-    "levels": 1,
-    "patch_size": 64.0,
-    "root_sift": False,
+    "max_features": 1000,
+    "levels": 4,
+    "patch_size": 36.0,
     "colour_weight": 0.0,
+    "whitened_size": 48,
+    "lam": 0.7,
+    "negative_weight": 1.0,
 }
 
 CATEGORIES: dict[str, Any] = _WHOLE_IMAGES | {
-    "zoom": 2.0,
     "keypoints": "grid",
     "max_features": 2000,
-    "grid_step": 6,
     "levels": 5,
     "patch_size": 28.0,
-    "root_sift": True,
     "colour_weight": 0.6,
+    "whitened_size": 0,
+    "lam": 0.15,
+    "negative_weight": 19.0,
     "classifier": "svm",
     "encoder": "local_soft",
     "form": "unsigned",

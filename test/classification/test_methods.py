@@ -31,7 +31,7 @@ METHODS = {
     "joined": ("paper", {"classifier": "svm", "encoder": "category_saliency", "joined_encoder": "dasc"}),
     "averaged": (
         "paper",
-        {"classifier": "svm", "keypoints": "grid", "pooling": "average", "pooling_levels": 1},
+        {"classifier": "svm", "keypoints": "grid", "pooling": "average", "whitened_size": 0},
     ),
     "categories": ("categories", {}),
 }
@@ -100,10 +100,9 @@ def test_one_picture_a_class_is_enough(method):
     assert Recognizer(model).recognize(picture("strokes", 0)).label == "strokes"
 
 
-@pytest.mark.parametrize("method", ["category_saliency", "cross_validated"])
-def test_a_method_that_compares_classes_refuses_a_single_one(method):
+def test_cross_validation_refuses_a_single_class():
     with pytest.raises(DataError, match="two classes or more"):
-        train(dataset(SHAPES[:1]), settings_of(method))
+        train(dataset(SHAPES[:1]), settings_of("cross_validated"))
 
 
 @pytest.mark.parametrize(

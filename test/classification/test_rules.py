@@ -7,14 +7,14 @@ from sklearn.linear_model import Lasso
 
 from dasc_ros import Settings
 from dasc_ros.classification import Described, ImageClassifier, cross_validated, validation
-from dasc_ros.classification.encoding import Vocabulary, make_encoder
+from dasc_ros.classification.encoding import Vocabulary, make_encoders
 from dasc_ros.classification.forms import in_form, learn_form
-from dasc_ros.classification.vocabularies import ClassCodebooks
+from dasc_ros.classification.vocabularies import class_codebooks
 from dasc_ros.coding.dictionary import unit_rows
 from dasc_ros.features.extraction import measure, pyramid_of
 from dasc_ros.learning.clutter import dead_leaves
 
-PAPER = Settings.preset("paper").changed({"nonnegative": False})
+PAPER = Settings.preset("paper").changed({"nonnegative": False, "lam": 0.15})
 
 _random = np.random.default_rng(0)
 DICTIONARIES = [unit_rows(_random.random((size, 16)) ** 3) for size in (10, 14, 12)]
@@ -45,18 +45,15 @@ def test_in_the_reconstruction_rule_each_feature_votes_for_its_least_error():
 @pytest.mark.parametrize(("name", "words"), [("sparse", DICTIONARIES[1]), ("dasc", None)])
 def test_the_sparse_encoders_solve_the_lasso(name, words):
     settings = PAPER.changed({"classifier": "svm", "encoder": name})
-    encode = make_encoder(settings.branches[0], Vocabulary(words=words), DICTIONARIES, settings)
+    encode = make_encoders([Vocabulary(words=words)], DICTIONARIES, settings)[0]
     expected = lasso(np.concatenate(DICTIONARIES) if words is None else words)
     assert encode(IMAGE).toarray() == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_training_image_meets_a_codebook_that_has_not_seen_it():
-    samples, labels = list(np.eye(16, dtype=np.float32)[:6, None]), np.repeat([0, 1], 3)
-    codebooks = ClassCodebooks(samples, labels, 4, np.random.default_rng(0))
-    for image, label in enumerate(labels):
-        assert codebooks.words[label, :, image].max() == 1
-        assert codebooks.for_image(image)[label, :, image].max() == 0
-        assert np.array_equal(codebooks.for_image(image)[1 - label], codebooks.words[1 - label])
+def test_each_class_gets_a_codebook_of_its_own_features():
+    samples = list(np.eye(16, dtype=np.float32)[:5, None])
+    codebooks = class_codebooks(samples, np.array([0, 1, 0, 1, 1]), 3, np.random.default_rng(0))
+    assert [set(own.argmax(axis=1)) for own in codebooks] == [{0, 2}, {1, 3, 4}]
 
 
 def test_unsigned_descriptors_ignore_inversion_and_located_ones_know_their_place():

@@ -6,7 +6,6 @@ from scipy import linalg
 
 from dasc_ros.coding import encoders
 from dasc_ros.coding.dictionary import unit_rows
-from dasc_ros.coding.saliency import category_saliency
 from dasc_ros.coding.search import AtomIndex
 
 SIGMA, LOCALITY, NEIGHBOURS = 0.3, 0.02, 5
@@ -76,10 +75,9 @@ def test_blank_descriptors_and_repeated_codewords_give_finite_codes(name, size):
     assert encode(descriptors[:0], words, *parameters).shape == (0, size)
 
 
-def test_category_saliency_follows_its_formula():
-    descriptors, words = problem(300, 24, 20)
-    class_words = words.reshape(4, 6, 20)
-    for y, found in zip(descriptors, category_saliency(descriptors, class_words), strict=True):
-        distances = np.array([np.linalg.norm(y - own, axis=1).min() for own in class_words])
-        expected = 1 - distances / distances.mean()
-        assert found == pytest.approx(expected / np.linalg.norm(expected), abs=1e-4)
+def test_category_saliency_is_salient_coding_in_each_codebook_alone():
+    descriptors, words = problem(100, 15, 20)
+    codebooks = np.split(words, 3)
+    codes = encoders.code_by_category(descriptors, [AtomIndex(own) for own in codebooks], NEIGHBOURS)
+    expected = [np.concatenate([salient(y, own) for own in codebooks]) for y in descriptors]
+    assert codes.toarray() == pytest.approx(np.array(expected), abs=1e-4)
