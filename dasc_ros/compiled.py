@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from dasc_ros.records import Array
 
@@ -18,7 +19,7 @@ _CACHE_LINE = 64
 # Infinities and NaN keep their meaning; sums may be reordered, so that loops vectorise.
 _FASTMATH = {"contract", "reassoc", "arcp", "nsz"}
 # Without inlining, a fresh kernel and a cached one call differently rounded copies of their parts.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FASTMATH, "forceinline": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FASTMATH, "forceinline": True}
 
 
 def kernel(function: _Function) -> _Function:
@@ -27,13 +28,13 @@ def kernel(function: _Function) -> _Function:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the home folder can be written
         folder = _private_temporary_folder()
-        numba.config.CACHE_DIR = str(folder or "")
+        numba.config.CACHE_DIR = str(folder or "")  # type: ignore[attr-defined]
         return numba.njit(cache=folder is not None, **_OPTIONS)(function)
 
 
 def inlined(function: _Function) -> _Function:
     """A part of a kernel that makes no array of its own, and so need not count references."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:

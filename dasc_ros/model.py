@@ -9,36 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from dasc_ros.classification import Classifier
-from dasc_ros.detection.catalogue import NO_VIEW, Catalogue
+from dasc_ros.detection.catalogue import NO_VIEW
 from dasc_ros.errors import ModelError
 from dasc_ros.features.descriptors import SIFT_SIZE
 from dasc_ros.features.extraction import Whitening, descriptor_width
 from dasc_ros.io.archive import read_archive, write_archive
+from dasc_ros.learning.dictionaries import Dictionary
 from dasc_ros.limits import MAX_CLASSES
-from dasc_ros.records import NO_LABEL, Array, ClassReport, is_array
+from dasc_ros.records import NO_LABEL, ClassReport, is_array
 from dasc_ros.settings import Settings
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True, eq=False)
-class Dictionary:
-    """The atoms of a class or of the background, with what else is known of its features."""
-
-    atoms: Array  # (K, d) float32; K is 0 if the settings use no dictionaries
-    moment: Array  # (d, d) float64: the features' mean x x^T, their part as negatives of later classes
-    catalogue: Catalogue | None = None  # if the model detects
-
-    def fits(self, width: int, settings: Settings) -> bool:
-        count = self.atoms.size // width
-        return (
-            is_array(self.atoms, np.float32, count, width)
-            and (count > 0) == (settings.detect or settings.uses_dictionaries)
-            and bool((abs(self.atoms) < 1.001).all())
-            and is_array(self.moment, np.float64, width, width)
-            and (self.catalogue is not None) == settings.detect
-            and (self.catalogue is None or self.catalogue.fits(count, width))
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +59,11 @@ class Model:
     @property
     def dictionaries(self) -> list[Dictionary]:
         """The classes', and then the background's."""
-        return [each.dictionary for each in self.taught] + ([self.background] if self.background else [])
+        return list(self.class_dictionaries.values()) + ([self.background] if self.background else [])
+
+    @property
+    def class_dictionaries(self) -> dict[str, Dictionary]:
+        return {each.name: each.dictionary for each in self.taught}
 
     def with_dictionaries(self, dictionaries: Mapping[str, Dictionary]) -> Model:
         """A known class keeps its number and place; a new one takes the next."""

@@ -84,12 +84,12 @@ class Recognizer:
             shares = response_shares(dictionary.responses(codes))
         else:
             codes, shares = sparse.csr_matrix((len(measured), 0)), np.zeros((len(measured), 1), np.float32)
-        return CodedFrame(pyramid, measured.keypoints, descriptors, codes, shares)
+        return CodedFrame(pyramid, measured.keypoints, descriptors, codes, shares, bool(measured.sift.any()))
 
     def _ranking(
         self, frame: CodedFrame, owners: Array, scores: Array, best_chance: float
     ) -> list[tuple[str, float]]:
-        if not frame.descriptors.any():
+        if not frame.has_detail:
             return []
         if self.detector and self.model.settings.classifier == "response":
             # Clutter responds too, so only labelled features count, and only if an object was found.

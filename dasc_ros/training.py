@@ -3,7 +3,7 @@
 A new model is an empty one that is taught all its classes, so classes added later take the same path.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,25 +12,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification import Described, cross_validated, learn_classifier
-from dasc_ros.detection.catalogue import restored
 from dasc_ros.errors import DataError
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning import gathering
-from dasc_ros.learning.background import learn_background_atoms, with_clutter, with_surroundings
-from dasc_ros.learning.calibration import Trial, choose_held_out
-from dasc_ros.learning.dasc import learn_dictionary, second_moment
+from dasc_ros.learning.background import learn_background
+from dasc_ros.learning.calibration import choose_held_out, try_out
+from dasc_ros.learning.dictionaries import learn_dictionaries, with_catalogues
 from dasc_ros.learning.extent import find_extents
-from dasc_ros.learning.filing import file_background, file_views
 from dasc_ros.learning.reports import report_on
 from dasc_ros.learning.study import StudiedPhoto
 from dasc_ros.learning.survey import survey
-from dasc_ros.model import Dictionary, Model
+from dasc_ros.model import Model
 from dasc_ros.recognizer import Recognizer
-from dasc_ros.records import Array, ClassReport, Dataset, Progress, Sample, silent
+from dasc_ros.records import Array, ClassReport, Dataset, Progress, silent
 from dasc_ros.settings import Settings
-from dasc_ros.threads import map_in_order
-
-_FEATURES_AN_ATOM = 12  # a class with few views gets few atoms, or they would copy its features
 
 
 def train(data: str | Path | Dataset, settings: Settings | None = None, progress: Progress = silent) -> Model:
@@ -66,37 +61,29 @@ def teach(model: Model, dataset: Dataset, progress: Progress) -> Model:
 
 def _teach_objects(model: Model, dataset: Dataset, progress: Progress) -> Model:
     """Learn a draft without some photos, calibrate on those, and then let them in too."""
-    photos = gathering.study_photos(dataset, model.whitening, model.settings, progress)
+    names, photos = (
+        dataset.classes,
+        gathering.study_photos(dataset, model.whitening, model.settings, progress),
+    )
     views = gathering.views_by_class(photos)
-    gathering.require_features(dataset.classes, [name in views for name in dataset.classes])
+    gathering.require_features(names, [name in views for name in names])
     held_out = choose_held_out([[name for name, _ in photo.views] for photo in photos])
     rest = [photos[at] for at in np.setdiff1d(range(len(photos)), held_out)]
 
-    draft = _with_views(_with_background(model, rest), dataset.classes, rest, progress)
-    trials = _try_out(draft, dataset.classes, [dataset.samples[at] for at in held_out], progress)
-    model = _with_background(draft, [photos[at] for at in held_out])
-    model = _with_views(model, dataset.classes, photos, progress, refine=True)
-    reports = [
-        report_on(name, views[name], trial, model.settings.min_score) for name, trial in trials.items()
-    ]
-    return model.with_reports(reports, {name: trial.offset() for name, trial in trials.items()})
+    background = learn_background(model.background, rest, model.whitening, model.settings)
+    draft = Recognizer(_with_objects(replace(model, background=background), names, rest, progress))
+    tried = [dataset.samples[at] for at in held_out]
+    trials = try_out(lambda image: draft.recognize(image, 0.01).detections, names, tried, progress)
+
+    background = learn_background(
+        background, [photos[at] for at in held_out], model.whitening, model.settings
+    )
+    model = _with_objects(replace(draft.model, background=background), names, photos, progress, refine=True)
+    reports = [report_on(name, views[name], trials[name], model.settings.min_score) for name in names]
+    return model.with_reports(reports, {name: trials[name].offset() for name in names})
 
 
-def _with_background(model: Model, photos: Sequence[StudiedPhoto]) -> Model:
-    if not photos:
-        return model
-    surroundings = np.concatenate([photo.background for photo in photos])
-    if model.background and model.background.catalogue:
-        descriptors = with_surroundings(model.background.catalogue.descriptors, surroundings, model.settings)
-        atoms = model.background.atoms
-    else:
-        descriptors = with_clutter(surroundings, model.whitening, model.settings)
-        atoms = learn_background_atoms(descriptors, model.settings)
-    moment = second_moment(restored(descriptors[::8]))
-    return replace(model, background=Dictionary(atoms, moment, file_background(descriptors, atoms)))
-
-
-def _with_views(
+def _with_objects(
     model: Model,
     names: Sequence[str],
     photos: Sequence[StudiedPhoto],
@@ -105,87 +92,36 @@ def _with_views(
 ) -> Model:
     views = gathering.views_by_class(photos)
     features = {name: gathering.view_features(views[name], model.settings) for name in names}
-    model = _with_dictionaries(model, features, progress, refine)
-    learned = {each.name: each.dictionary for each in model.taught}
-
-    def filed(name: str) -> tuple[str, Dictionary]:
-        most, random = model.settings.stored_features, np.random.default_rng(model.settings.seed)
-        return name, replace(
-            learned[name], catalogue=file_views(views[name], learned[name].atoms, most, random)
-        )
-
-    return model.with_dictionaries(dict(map_in_order(filed, names)))
-
-
-def _with_dictionaries(
-    model: Model, features: Mapping[str, Array], progress: Progress, refine: bool = False
-) -> Model:
-    """Eq. 6-10 for each class in `features`, against all the model's others. `refine` takes one more round."""
-    if not model.taught:
-        model = replace(model, settings=cross_validated(list(features.values()), model.settings, progress))
-    settings, known = model.settings, {each.name: each.dictionary for each in model.taught}
-    moments = {name: each.moment for name, each in known.items()}
-    moments |= {name: second_moment(rows) for name, rows in features.items()}
-    everything = np.sum(list(moments.values()), axis=0)
-
-    def learn(name: str) -> tuple[str, Dictionary]:
-        rows, random = features[name], np.random.default_rng(settings.seed)
-        negatives = (everything - moments[name]) / (len(moments) - 1) if len(moments) > 1 else None
-        if refine:
-            atoms = learn_dictionary(
-                rows,
-                negatives,
-                replace(settings, iterations=min(settings.iterations, 1)),
-                random,
-                known[name].atoms,
-            )
-        elif settings.detect:
-            size = min(settings.atoms, len(rows) // _FEATURES_AN_ATOM + 1)
-            atoms = learn_dictionary(rows, negatives, replace(settings, atoms=size), random)
-        else:
-            atoms = (
-                learn_dictionary(rows, negatives, settings, random)
-                if settings.uses_dictionaries
-                else rows[:0]
-            )
-        return name, Dictionary(atoms, moments[name])
-
-    title = "Refining dictionaries" if refine else "Learning dictionaries"
-    with threadpool_limits(1):
-        return model.with_dictionaries(dict(progress(map_in_order(learn, features), title, len(features))))
-
-
-def _try_out(
-    model: Model, names: Sequence[str], samples: Sequence[Sample], progress: Progress
-) -> dict[str, Trial]:
-    recognizer, trials = Recognizer(model), {name: Trial() for name in names}
-
-    def recognised(sample: Sample) -> tuple:
-        photo = sample.load()
-        return photo.objects, recognizer.recognize(photo.image, min_score=0.01).detections
-
-    for truth, detections in progress(
-        map_in_order(recognised, samples), "Trying held-out photos", len(samples)
-    ):
-        for name in trials.keys() & {each.label for each in (*truth, *detections)}:
-            trials[name].record(name, truth, detections)
-    return trials
+    model = _tuned(model, features, progress)
+    learned = learn_dictionaries(features, model.class_dictionaries, model.settings, progress, refine=refine)
+    return model.with_dictionaries(with_catalogues(learned, views, model.settings))
 
 
 def _teach_whole_images(model: Model, dataset: Dataset, progress: Progress) -> Model:
     images, labels = gathering.whole_images(dataset, model.whitening, model.settings)
-    features = gathering.image_features(images, labels, model.settings, progress)
-    gathering.require_features(dataset.classes, [len(rows) > 0 for rows in features])
+    rows = gathering.image_features(images, labels, model.settings, progress)
+    gathering.require_features(dataset.classes, [len(each) > 0 for each in rows])
     if not model.settings.detect:
-        model = _with_dictionaries(model, dict(zip(dataset.classes, features, strict=True)), progress)
-    described: list[Callable[[], Described]] = [partial(_described, image) for image in images]
-    atoms = [each.dictionary.atoms for each in model.taught]
-    classifier = learn_classifier(described, labels, features, atoms, model.settings, progress)
+        features = dict(zip(dataset.classes, rows, strict=True))
+        model = _tuned(model, features, progress)
+        model = model.with_dictionaries(
+            learn_dictionaries(features, model.class_dictionaries, model.settings, progress)
+        )
+    described = [partial(_described, image) for image in images]
+    atoms = [each.atoms for each in model.class_dictionaries.values()]
+    classifier = learn_classifier(described, labels, rows, atoms, model.settings, progress)
     if not model.settings.detect:
-        recalls = classifier.recalls if classifier else [None] * len(features)
-        counts = np.bincount(labels).tolist(), map(len, features)
-        model = model.with_reports(list(map(ClassReport, dataset.classes, *counts, recalls)), {})
+        recalls = classifier.recalls if classifier else [None] * len(rows)
+        reports = map(ClassReport, dataset.classes, np.bincount(labels).tolist(), map(len, rows), recalls)
+        model = model.with_reports(list(reports), {})
     return replace(model, classifier=classifier)
+
+
+def _tuned(model: Model, features: Mapping[str, Array], progress: Progress) -> Model:
+    """Lambda and mu may be chosen only while no dictionary depends on them."""
+    if model.taught:
+        return model
+    return replace(model, settings=cross_validated(list(features.values()), model.settings, progress))
 
 
 def _described(image: gathering.LazyFeatures) -> Described:

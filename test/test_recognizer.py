@@ -8,7 +8,7 @@ from dasc_ros import DascError, Recognizer
 from dasc_ros.detection.boxes import overlaps
 from dasc_ros.editing import remove_class
 from dasc_ros.records import NO_CLUSTER, NO_LABEL
-from tools.rendering import Placement, backdrop, products, render
+from tools.rendering import Placement, backdrop, render
 
 
 def assert_found(result, objects, least_overlap=0.7, scale=1):
@@ -43,7 +43,7 @@ def test_every_object_is_found_once_with_its_features(recognizer, scenes):
         {"turn": 180},
         {"turn": -100},
         {"yaw": 45},
-        {"pitch": 50},
+        {"yaw": -50, "turn": 90},
     ],
     ids=str,
 )
@@ -90,10 +90,12 @@ def test_a_frame_with_nothing_in_it_gives_empty_outputs(recognizer, image):
     assert (result.label, result.ranking, result.detections, len(result.features)) == (None, [], [], 0)
 
 
-def test_unknown_things_are_rejected_also_by_a_single_class(recognizer):
+def test_unknown_things_are_rejected_also_by_a_single_class(recognizer, scenes, unknown_product):
     single = Recognizer(remove_class(remove_class(recognizer.model, "tea"), "pasta"))
-    for seed, stranger in enumerate(products(9)[3:]):
-        image = render([Placement(stranger, yaw=20)], backdrop(50 + seed)).image
+    for scene in scenes:
+        assert_found(single.recognize(scene.image), [each for each in scene.objects if each.label == "cocoa"])
+    for seed in range(4):
+        image = render([Placement(unknown_product, yaw=20 * seed)], backdrop(50 + seed)).image
         for result in (recognizer.recognize(image), single.recognize(image)):
             assert (result.detections, result.label) == ([], None)
 

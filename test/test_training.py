@@ -8,6 +8,7 @@ from dasc_ros import DascError, Model, Recognizer, Settings, set_threads, train
 from dasc_ros.detection.boxes import overlaps
 from dasc_ros.editing import add_classes, remove_class
 from dasc_ros.records import Dataset, Instance, Photo, Sample
+from tools import rendering
 from tools.rendering import Placement, backdrop, plain_product, render, training_views
 
 QUICK = Settings(background_atoms=512)
@@ -86,13 +87,21 @@ def test_plain_photos_teach_the_object_and_not_its_table(products, scenes):
     assert Recognizer(model).recognize(table).detections == []
 
 
+def test_a_look_alike_is_rejected_once_it_is_in_the_background(products):
+    look_alike = rendering.products(6)[5]  # the same layout, in nearly the same red
+    empty = [Photo(photo.image) for photo in photos_of(look_alike)]
+    model = train(dataset_of(photos_of(products[0]) + empty))
+    assert found(model, render([Placement(look_alike, yaw=20)], seed=3)) == []
+    assert found(model, render([Placement(products[0], yaw=20)], seed=3)) == ["cocoa"]
+
+
 def test_grey_photos_serve_a_colour_camera(products, scenes):
-    greys = [cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY) for photo in photos_of(products[0])]
-    photos = [
-        replace(photo, image=cv2.merge([grey] * 3))
-        for photo, grey in zip(photos_of(products[0]), greys, strict=True)
+    photos = [photo for product in products for photo in photos_of(product)]
+    greys = [
+        replace(photo, image=cv2.merge([cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY)] * 3))
+        for photo in photos
     ]
-    assert found(train(dataset_of(photos), QUICK), scenes[0]) == ["cocoa"]
+    assert found(train(dataset_of(greys), QUICK), scenes[0]) == ["cocoa", "pasta", "tea"]
 
 
 def test_a_single_view_is_enough_to_train(products):

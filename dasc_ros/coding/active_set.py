@@ -8,6 +8,8 @@ A ridge of the size of the Gram matrix's rounding keeps every pivot positive, al
 on each other. It acts on a pass's change of the code, not on the code, so the optimum stays the same.
 """
 
+from typing import Any
+
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
@@ -44,7 +46,7 @@ def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Arr
 
 
 @inlined
-def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
+def _sweep(table: Array, size: int, pivot: Any, direction: float) -> None:
     """Take an atom into the support (direction 1) or out of it (-1)."""
     inverse = 1 / table[pivot, pivot]
     spare = len(table) - 1  # holds the pivot's row, changed so that one update also sets its row and column
@@ -59,11 +61,11 @@ def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
 
 
 @inlined
-def _enter(table: Array, size: int, atom: int, state: Array, used: Array) -> None:
+def _enter(table: Array, size: int, atom: Any, state: Array, used: Array) -> None:
     """Raise an atom to its optimum, and drop each atom that this pushes to zero."""
     weight = 0.0
     while True:
-        step, blocker = state[atom] / table[atom, atom], -1
+        step, blocker = state[atom] / table[atom, atom], np.int64(-1)
         for other in _up_to(size):
             if used[other] & (table[atom, other] > 0) & (state[other] < step * table[atom, other]):
                 step, blocker = max(state[other], 0.0) / table[atom, other], np.int64(other)
@@ -87,7 +89,7 @@ def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: 
             _sweep(table, size, atom, 1.0)
             state[atom] = weights[atom]
     for added in range(8 * size):  # rounding could make it cycle
-        best, most = -1, 0.0
+        best, most = np.int64(-1), 0.0
         for atom in _up_to(size):
             gain = state[atom] ** 2 / table[atom, atom] * ((not used[atom]) & (state[atom] > tolerance))
             best, most = np.int64(atom) if gain > most else best, max(gain, most)

@@ -56,7 +56,7 @@ def encode(
     signals = padded(signals, index.atoms.dtype)
     if not len(signals) or not len(index.atoms):
         return sparse.csr_matrix((len(signals), len(index.atoms)), dtype=signals.dtype)
-    chunks: dict[int, tuple[Array, Array, Array]] = {}
+    chunks: dict[int, tuple[Array, ...]] = {}
 
     def solve_rows(start: int, stop: int) -> None:
         for first in range(start, stop, _CHUNK):

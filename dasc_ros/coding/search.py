@@ -39,7 +39,7 @@ _FULL_SCALE = 32000  # scores are kept as int16, to stay in the cache
 def padded(rows: Array, dtype: np.dtype | type = np.float32) -> Array:
     """`rows` as the kernels take them: contiguous, and a whole number of vectors wide."""
     missing = -rows.shape[1] % WIDTH_STEP
-    return np.require(np.pad(rows, ((0, 0), (0, missing))) if missing else rows, dtype, "CW")
+    return np.require(np.pad(rows, ((0, 0), (0, missing))) if missing else rows, dtype, ["C", "W"])
 
 
 class AtomIndex:

@@ -27,6 +27,7 @@ class CodedFrame:
     descriptors: Array
     codes: sparse.csr_matrix
     shares: Array  # of each dictionary in the feature's response
+    has_detail: bool  # a grid has features even in a blank frame
 
 
 class Objects(NamedTuple):

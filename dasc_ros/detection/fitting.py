@@ -6,8 +6,8 @@ q -> turn * q + shear * conj(q) + centre, in which form least squares has a shor
 
 import numpy as np
 
-from dasc_ros.compiled import inlined, kernel
-from dasc_ros.detection.voting import CENTRE_X, CENTRE_Y, TURN_X, TURN_Y, VIEW, VIEW_X, VIEW_Y, WEIGHT, WINDOW
+from dasc_ros.compiled import inlined
+from dasc_ros.detection.voting import VIEW, VIEW_X, VIEW_Y, WEIGHT, WINDOW, centre_of, turn_of
 from dasc_ros.records import Array
 
 _WINDOW_TRUST = 0.3  # a vote's turn and size count like points this many window sides from its feature
@@ -17,17 +17,17 @@ _STIFFNESS = 0.02  # against shear that only a few votes ask for
 _MOST_SHEAR = 0.6
 
 
-@kernel
-def best_views(votes: Array, start: int, near: Array, sums: Array, views: Array, turns: Array) -> None:
+@inlined
+def best_views(votes: Array, members: Array, parts: Array, sums: Array, views: Array, turns: Array) -> None:
     """Fill in the views whose votes agree most on a turn, and the sums of those turns (0 for none).
 
-    `near` weighs the votes from `start` on. `sums` holds a complex 0 for each view, and is left so.
+    `parts` weighs the votes `members`. `sums` holds a complex 0 for each view, and is left so.
     """
     turns[:] = 0
-    for at in np.flatnonzero(near) + start:
-        turn = complex(votes[TURN_X, at], votes[TURN_Y, at])
-        sums[int(votes[VIEW, at])] += near[at - start] * turn / np.sqrt(_squared(turn))
-    for at in np.flatnonzero(near) + start:
+    for number, at in enumerate(members):
+        turn = turn_of(votes, at)
+        sums[int(votes[VIEW, at])] += turn * (parts[number] / np.sqrt(_squared(turn)))
+    for at in members:
         view, weakest = int(votes[VIEW, at]), 0
         for other in range(len(turns)):
             weakest = other if _squared(turns[other]) < _squared(turns[weakest]) else weakest
@@ -49,11 +49,8 @@ def fit_pose(votes: Array, own: Array, turn: complex, centre: complex, pose: Arr
         sum_q = sum_p = sum_qq = sum_pq = sum_p_conj_q = 0j
         support = sum_norm = 0.0
         for at in own:
-            q, own_turn = (
-                complex(votes[VIEW_X, at], votes[VIEW_Y, at]),
-                complex(votes[TURN_X, at], votes[TURN_Y, at]),
-            )
-            p = complex(votes[CENTRE_X, at], votes[CENTRE_Y, at]) + own_turn * q
+            q, own_turn = complex(votes[VIEW_X, at], votes[VIEW_Y, at]), turn_of(votes, at)
+            p = centre_of(votes, at) + own_turn * q
             error = _squared(turn * q + shear * q.conjugate() + centre - p) / (slack * _INLIER_DISTANCE) ** 2
             error += _squared(own_turn - turn) / (slack * _INLIER_TURN**2)
             weight = votes[WEIGHT, at] * max(1 - error / _squared(turn), 0.0) ** 2
@@ -87,7 +84,7 @@ def set_pose(pose: Array, turn: complex, shear: complex, centre: complex) -> Non
     pose[1, 0], pose[1, 1], pose[1, 2] = turn.imag + shear.imag, turn.real - shear.real, centre.imag
 
 
-@kernel
+@inlined
 def compose(outer: Array, inner: Array, out: Array) -> None:
     """`out` becomes the map that applies `inner` and then `outer`. It may be `outer`."""
     for row in range(2):

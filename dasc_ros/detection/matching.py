@@ -27,7 +27,7 @@ _SOFTENING = 0.7  # many doubtful votes that agree mean more than their chances 
 
 
 class Matcher:
-    """`owners` gives each view's class. Descriptors are matched on their first columns, of any of `widths`."""
+    """`owners` gives each view's class. `widths` are those of the descriptors that will be matched."""
 
     def __init__(self, catalogue: Catalogue, owners: Array, widths: Sequence[int]) -> None:
         count, width = catalogue.descriptors.shape

@@ -14,17 +14,17 @@ from dasc_ros.detection.verification import EVIDENCE, Candidates
 from dasc_ros.records import Array
 
 _WEIGHTS = {  # in a colour frame, and in a grey one
-    "votes": (0.4, 0.5),
+    "votes": (0.4, 0.4),
     "inliers": (0.7, 1.0),
-    "visible": (2.2, 4.0),
+    "visible": (2.5, 3.8),
     "size": (0.5, 0.4),
-    "response": (0.7, 1.7),
-    "gradients": (2.4, 3.7),
-    "outline": (5.4, 5.1),
-    "colour_pattern": (3.0, 0.0),
-    "colour_shift": (-2.2, 0.0),
-    "colour_spread": (-0.7, 0.0),
-    "constant": (-8.2, -11.4),
+    "response": (0.7, 2.2),
+    "gradients": (1.5, 3.1),
+    "outline": (4.3, 3.3),
+    "colour_pattern": (2.4, 0.0),
+    "colour_shift": (-3.0, 0.0),
+    "colour_spread": (-0.6, 0.0),
+    "constant": (-7.5, -11.0),
 }
 _VOTED_SHARE = 0.2  # of a box: the votes' mean steadies the fitted views
 _SAME_OBJECT = 0.5  # boxes of one class that overlap more than this

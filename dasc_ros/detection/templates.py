@@ -49,16 +49,10 @@ def sample_template(planes: Array, levels: Array, count: int, placement: Array, 
 
 
 @inlined
-def moments(taught: Array, seen: Array, plane: int) -> tuple[float, float, float, float, float]:
+def moments(taught: Array, seen: Array, plane: int) -> tuple:
     """Both means, both variances and the covariance of one plane, on the object."""
-    mass, a, b, aa, bb, ab = (
-        np.float32(1e-6),
-        np.float32(0),
-        np.float32(0),
-        np.float32(0),
-        np.float32(0),
-        np.float32(0),
-    )
+    mass = np.float32(1e-6)
+    a = b = aa = bb = ab = np.float32(0)
     for at in range(SIDE * SIDE):
         weight, x, y = taught[COVERAGE, at], taught[plane, at], seen[plane, at]
         mass, a, b = mass + weight, a + weight * x, b + weight * y
@@ -75,7 +69,7 @@ def gradient(template: Array, plane: int, at: int) -> tuple[float, float]:
 
 
 @inlined
-def compare_shapes(taught: Array, seen: Array) -> tuple[float, float]:
+def compare_shapes(taught: Array, seen: Array) -> tuple:
     """How well the gradients agree in direction, and how well the image's edges follow the outline."""
     _, _, taught_variance, seen_variance, _ = moments(taught, seen, GREY)
     taught_noise, seen_noise = np.float32(0.1 * taught_variance + 1), np.float32(0.1 * seen_variance + 1)

@@ -25,11 +25,11 @@ from dasc_ros.detection.voting import (
     OWNER,
     START,
     STOP,
-    TURN_X,
-    TURN_Y,
     VIEW,
     WEIGHT,
     agreement,
+    centre_of,
+    turn_of,
 )
 from dasc_ros.features.keypoints import SIZE, X, Y
 from dasc_ros.features.pyramid import Pyramid
@@ -80,34 +80,53 @@ def verify(
         np.zeros((*tried, 4)),
         np.zeros((*tried, len(EVIDENCE))),
     )
-    frame = (pyramid.planes, pyramid.levels, pyramid.has_colour, keypoints, shares)
+    frame = ((pyramid.planes, pyramid.levels, pyramid.has_colour), pyramid.size, keypoints, shares)
     taught = (catalogue.outlines, catalogue.grids, catalogue.templates)
     share_rows(_verify, len(modes), modes, votes, frame, taught, tuple(found))
     return found
 
 
 @kernel
-def _mean_box(votes: Array, start: int, near: Array, outlines: Array, out: Array) -> None:
-    pose, mass = np.empty((2, 3)), near.sum()
-    for at in np.flatnonzero(near) + start:
-        turn, centre = (
-            complex(votes[TURN_X, at], votes[TURN_Y, at]),
-            complex(votes[CENTRE_X, at], votes[CENTRE_Y, at]),
-        )
-        set_pose(pose, turn, 0j, centre)
+def _sum_up(votes: Array, members: Array, parts: Array, outlines: Array, box: Array, support: Array) -> None:
+    """Add each member's part to the mode's mean box, and to its feature's support."""
+    pose = np.empty((2, 3))
+    for number, at in enumerate(members):
+        set_pose(pose, turn_of(votes, at), 0j, centre_of(votes, at))
         for side, value in enumerate(box_of(outlines[int(votes[VIEW, at])], pose)):
-            out[side] += value * near[at - start] / mass
+            box[side] += value * parts[number]
+        support[int(votes[FEATURE, at])] += parts[number]
+
+
+@inlined
+def _votes_of(view: int, views: Array, first: int, out: Array) -> int:
+    count = 0
+    for at in range(len(views)):
+        out[np.uint64(count)] = first + at
+        count += views[at] == view
+    return count
+
+
+@inlined
+def _features_around(mode: Array, keypoints: Array, out: Array) -> int:
+    count, size = 0, np.exp(mode[LOG_SIZE])
+    for at in range(len(keypoints)):
+        distance = max(abs(keypoints[at, X] - mode[CENTRE_X]), abs(keypoints[at, Y] - mode[CENTRE_Y]))
+        out[np.uint64(count)] = at
+        count += max(distance, keypoints[at, SIZE]) < 1.5 * size
+    return count
 
 
 @kernel
-def _response(template: Array, placement: Array, size: float, keypoints: Array, shares: Array) -> float:
-    inverse, count, response = np.empty((2, 3)), 3.0, 0.0
+def _response(
+    template: Array, placement: Array, around: Array, keypoints: Array, shares: Array, owner: int
+) -> float:
+    inverse, count, response = np.empty((2, 3)), 3.0, 0.0  # a few features alone show little
     invert(placement, inverse)
-    for at in range(len(keypoints)):
-        cover = coverage_at(template, inverse, keypoints[at, X], keypoints[at, Y])
-        if cover > 0 and keypoints[at, SIZE] < 1.5 * size:
-            count, response = count + cover, response + cover * shares[at]
-    return np.sqrt(response / count)
+    for at in around:
+        cover = max(coverage_at(template, inverse, keypoints[at, X], keypoints[at, Y]), 0.0)
+        count, response = count + cover, response + cover * shares[at, owner]
+    # A share means more among more dictionaries.
+    return np.sqrt(response / count) * np.log(min(shares.shape[1], _MANY_CLASSES))
 
 
 @inlined
@@ -118,44 +137,59 @@ def _visible_and_size(box: tuple, width: int, height: int) -> tuple[float, float
 
 
 @kernel
+def _lay_over(image: tuple, packed: Array, placement: Array, room: tuple) -> tuple:
+    """Align a template, which changes `placement`, and compare it with the image."""
+    (planes, levels, has_colour), (template, seen, scratch) = image, room
+    unpack(packed, template)
+    for step in range(_ALIGNMENTS + 1):
+        is_aligned = step == _ALIGNMENTS
+        sample_template(planes, levels, 3 if is_aligned and has_colour else 1, placement, seen)
+        if not is_aligned:
+            align(template, seen, placement, scratch)
+    return compare_shapes(template, seen) + compare_colours(template, seen)
+
+
+@inlined
+def _write(values: tuple, out: Array) -> None:
+    for at, value in enumerate(values):
+        out[at] = value
+
+
+@kernel
 def _verify(rows: Array, modes: Array, votes: Array, frame: tuple, taught: tuple, found: tuple) -> None:
-    (planes, levels, has_colour, keypoints, shares), (outlines, grids, templates) = frame, taught
+    (image, size, keypoints, shares), (outlines, grids, templates) = frame, taught
     owners, voted_boxes, support, views, placements, boxes, evidence = found
     sums, turns = np.zeros(len(outlines), np.complex128), np.empty(VIEWS, np.complex128)
-    template, seen = np.empty((4, SIDE * SIDE), np.float32), np.zeros((3, SIDE * SIDE), np.float32)
-    scratch, pose = np.empty(7 * INNER, np.float32), np.empty((2, 3))
-    rivalry = np.log(min(shares.shape[1], _MANY_CLASSES))  # a share means more among more dictionaries
+    own, around = np.empty(votes.shape[1], np.int64), np.empty(len(keypoints), np.int64)
+    pictures, pose, to_samples = np.zeros((7, SIDE * SIDE), np.float32), np.empty((2, 3)), np.empty((2, 3))
+    room = (pictures[:4], pictures[4:], np.empty(7 * INNER, np.float32))
     for row in rows:
         mode, start, stop = modes[row], int(modes[row, START]), int(modes[row, STOP])
-        near, size = np.empty(stop - start, np.float32), np.exp(mode[LOG_SIZE])
+        near = np.empty(stop - start, np.float32)
         mass = agreement(votes, start, stop, votes[WEIGHT], mode, near) + 1e-3
-        for at in range(start, stop):
-            support[row, int(votes[FEATURE, at])] += near[at - start] / mass
-        _mean_box(votes, start, near, outlines, voted_boxes[row])
-        best_views(votes, start, near, sums, views[row], turns)
-        for column in np.flatnonzero(views[row] >= 0):
+        members = np.flatnonzero(near)
+        members, parts = members + start, near[members] / mass
+        _sum_up(votes, members, parts, outlines, voted_boxes[row], support[row])
+        best_views(votes, members, parts, sums, views[row], turns)
+        nearby, centre = (
+            around[: _features_around(mode, keypoints, around)],
+            complex(mode[CENTRE_X], mode[CENTRE_Y]),
+        )
+        for column in range(VIEWS):
             view, placement = views[row, column], placements[row, column]
-            own = np.flatnonzero(votes[VIEW, start:stop] == view) + start
-            turn, centre = (
-                turns[column] * (size / abs(turns[column])),
-                complex(mode[CENTRE_X], mode[CENTRE_Y]),
+            if view < 0:
+                break
+            turn = turns[column] * (np.exp(mode[LOG_SIZE]) / abs(turns[column]))
+            inliers = fit_pose(
+                votes, own[: _votes_of(view, votes[VIEW, start:stop], start, own)], turn, centre, pose
             )
-            inliers = fit_pose(votes, own, turn, centre, pose)
             compose(pose, grids[view], placement)
-            unpack(templates[view], template)
-            for _ in range(_ALIGNMENTS):
-                sample_template(planes, levels, np.int64(1), placement, seen)
-                align(template, seen, placement, scratch)
-            sample_template(planes, levels, 3 if has_colour else 1, placement, seen)
-            invert(grids[view], pose)
-            compose(placement, pose.copy(), pose)
+            likeness = _lay_over(image, templates[view], placement, room)
+            invert(grids[view], to_samples)
+            compose(placement, to_samples, pose)
             box = box_of(outlines[view], pose)
-            response = _response(templates[view], placement, size, keypoints, shares[:, owners[row]])
-            facts = (np.log(mass), np.log(inliers + 0.1)) + _visible_and_size(box, levels[0, 2], levels[0, 1])  # noqa: RUF005
-            facts_seen = (
-                (response * rivalry,) + compare_shapes(template, seen) + compare_colours(template, seen)
-            )  # noqa: RUF005
-            for at, value in enumerate(facts + facts_seen):
-                evidence[row, column, at] = value
-            for at in range(4):
-                boxes[row, column, at] = box[at]
+            visible, log_size = _visible_and_size(box, size[0], size[1])
+            response = _response(templates[view], placement, nearby, keypoints, shares, owners[row])
+            facts = (np.log(mass), np.log(inliers + 0.1), visible, log_size, response)
+            _write(facts + likeness, evidence[row, column])
+            _write(box, boxes[row, column])

@@ -1,12 +1,11 @@
 """Each match votes for its object's centre and size; the places where votes gather are the candidates."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
+from dasc_ros.threads import share_rows
 
 # A vote is a column of these. It says that its view is turned and scaled by the complex number TURN.
 CENTRE_X, CENTRE_Y, LOG_SIZE, WEIGHT, TURN_X, TURN_Y, VIEW_X, VIEW_Y, WINDOW, FEATURE, VIEW, OWNER = range(12)
@@ -17,7 +16,6 @@ _REACH = 0.4  # votes further off than this, in object sizes, do not agree
 _SIZE_REACH = 0.6  # the same for the logarithm of the size
 _SEEDS = 128  # a class's strongest votes, where the search for modes starts
 _WEAKEST_MODE = 0.1
-_MOST_MODES = 64  # for one class
 
 
 @kernel
@@ -53,6 +51,16 @@ def cast_votes(
 
 
 @inlined
+def turn_of(votes: Array, at: int) -> complex:
+    return complex(votes[TURN_X, at], votes[TURN_Y, at])
+
+
+@inlined
+def centre_of(votes: Array, at: int) -> complex:
+    return complex(votes[CENTRE_X, at], votes[CENTRE_Y, at])
+
+
+@inlined
 def agreement(votes: Array, start: int, stop: int, weights: Array, place: Array, out: Array) -> float:
     """Fill `out` with each vote's weight, faded by its distance from `place`. Returns their sum."""
     xs, ys, sizes = votes[CENTRE_X, start:stop], votes[CENTRE_Y, start:stop], votes[LOG_SIZE, start:stop]
@@ -65,7 +73,7 @@ def agreement(votes: Array, start: int, stop: int, weights: Array, place: Array,
             np.float32(1) - (dx * dx + dy * dy) * per_pixel - ds * ds * per_size, np.float32(0)
         )
         mass += out[at]
-    return mass
+    return float(mass)
 
 
 @inlined
@@ -73,48 +81,56 @@ def _weighted_sum(values: Array, weights: Array) -> float:
     result = np.float32(0)
     for at in range(len(values)):
         result += values[at] * weights[at]
-    return result
+    return float(result)
+
+
+@inlined
+def _move_to(votes: Array, at: int, place: Array) -> None:
+    for axis in range(3):
+        place[axis] = votes[axis, at]
 
 
 @kernel
-def _class_modes(
-    votes: Array, start: int, stop: int, seeds: Array, features: int, modes: Array, count: int
-) -> int:
+def _class_modes(votes: Array, start: int, stop: int, seeds: Array, features: int, modes: Array) -> None:
     """Take the heaviest mode, use up its features, and repeat. Masses are brought up to date lazily."""
-    weights, near, place = votes[WEIGHT].copy(), np.empty(stop - start, np.float32), np.empty(3, np.float32)
-    masses, is_used = np.full(len(seeds), np.inf), np.zeros(features, np.bool_)
-    for _ in range(_MOST_MODES):
-        for at in range(len(seeds)):
-            if masses[at] == np.inf:
-                masses[at] = agreement(votes, start, stop, weights, votes[:3, seeds[at]].copy(), near)
+    weights, near = votes[WEIGHT].copy(), np.empty(stop - start, np.float32)
+    masses, is_used = np.empty(len(seeds)), np.zeros(features, np.bool_)
+    for at, seed in enumerate(seeds):
+        _move_to(votes, seed, modes[0])
+        masses[at] = agreement(votes, start, stop, weights, modes[0], near)
+    for number in range(len(modes)):
+        mode = modes[number]
         while True:
             best = masses.argmax()
-            for axis in range(3):
-                place[axis] = votes[axis, seeds[best]]
-            masses[best] = mass = agreement(votes, start, stop, weights, place, near)
+            _move_to(votes, seeds[best], mode)
+            masses[best] = mass = agreement(votes, start, stop, weights, mode, near)
             if not mass < masses.max():
                 break
         if mass < _WEAKEST_MODE:
-            break
-        for _ in range(2):
+            return
+        for _ in range(2):  # mean shift
             for axis in range(3):
-                place[axis] = _weighted_sum(votes[axis, start:stop], near) / mass
-            mass = agreement(votes, start, stop, weights, place, near)
-        modes[count, 0], modes[count, 1], modes[count, 2] = place[0], place[1], place[2]
-        modes[count, WEIGHT], modes[count, START], modes[count, STOP] = mass, start, stop
-        count, masses[best] = count + 1, 0
+                mode[axis] = _weighted_sum(votes[axis, start:stop], near) / mass
+            mass = agreement(votes, start, stop, weights, mode, near)
+        mode[WEIGHT], mode[START], mode[STOP], masses[best] = mass, start, stop, 0
         for at in range(start, stop):
             is_used[int(votes[FEATURE, at])] |= near[at - start] > 0
         for at in range(start, stop):
             weights[at] *= not is_used[int(votes[FEATURE, at])]
-    return count
 
 
 def find_modes(votes: Array, features: int, most: int) -> Array:
     """The `most` heaviest modes, heaviest first."""
-    edges = np.r_[0, np.flatnonzero(np.diff(votes[OWNER])) + 1, votes.shape[1]] if votes.shape[1] else [0]
-    modes, count = np.empty((_MOST_MODES * len(edges), 6), np.float32), 0
-    for start, stop in pairwise(edges):
-        seeds = start + np.argsort(-votes[WEIGHT, start:stop])[: max(_SEEDS, (stop - start) // 8)]
-        count = _class_modes(votes, start, stop, seeds, features, modes, count)
-    return modes[np.argsort(-modes[:count, WEIGHT], kind="stable")[:most]]
+    edges = np.flatnonzero(np.diff(votes[OWNER], prepend=-1, append=-1))
+    by_size = np.argsort(-np.diff(edges))
+    modes = np.zeros((len(by_size), most, 6), np.float32)
+
+    def search(rows: Array) -> None:
+        for row in by_size[rows]:
+            start, stop = edges[row], edges[row + 1]
+            seeds = start + np.argsort(-votes[WEIGHT, start:stop])[: max(_SEEDS, (stop - start) // 8)]
+            _class_modes(votes, start, stop, seeds, features, modes[row])
+
+    share_rows(search, len(by_size))
+    found = modes[modes[..., WEIGHT] > 0]
+    return found[np.argsort(-found[:, WEIGHT], kind="stable")[:most]]

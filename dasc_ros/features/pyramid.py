@@ -82,14 +82,14 @@ def _fill(plane: Array, levels: Array, source: Array) -> None:
 def _opponent_colours(image: Array, out: Array) -> bool:
     """Colours that do not change with brightness. Tells whether any is stronger than JPEG's noise."""
     values, first, second = image.reshape(-1), out[0].reshape(-1), out[1].reshape(-1)
-    coloured = 0
+    coloured = np.int64(0)
     for at in range(len(first)):
         blue, green, red = np.float32(values[3 * at]), np.float32(values[3 * at + 1]), values[3 * at + 2]
         light = blue + green + np.float32(red) + np.float32(_DARKNESS)
         first[at] = (np.float32(red) - green) * np.float32(1.7) / light
         second[at] = (np.float32(red) + green - blue - blue) / light
         coloured += abs(np.float32(red) - green) + abs(blue - green) > 6
-    return coloured > 0
+    return bool(coloured > 0)
 
 
 def square_of(side: int) -> Array:

@@ -46,7 +46,7 @@ def write_archive(path: Path, tree: Any, version: int) -> None:
 def read_archive(path: Path, kind: type[_Tree], version: int) -> _Tree:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            unpacked = sum(entry.file_size for entry in archive.zip.infolist())
+            unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
             if unpacked > min(MAX_MODEL_BYTES, path.stat().st_size):  # models are stored uncompressed
                 raise ModelError(
                     f"{path} claims {unpacked:,} bytes of arrays: more than it holds or may hold"
@@ -83,7 +83,7 @@ def _rebuilt(value: Any, kind: Any, name: str, arrays: Mapping[str, Array]) -> A
     if type(None) in get_args(kind):
         return None if value is None else _rebuilt(value, get_args(kind)[0], name, arrays)
     if kind == Array and value == "array" and isinstance(array := arrays[name], np.ndarray):
-        return np.require(array, requirements="CW")
+        return np.require(array, requirements=["C", "W"])
     if is_dataclass(kind) and isinstance(value, dict):
         hints = get_type_hints(kind)
         if value.keys() == hints.keys():

@@ -8,7 +8,10 @@ import numpy as np
 from dasc_ros.detection.catalogue import quantised, restored
 from dasc_ros.features.extraction import Whitening, embed, measure, pyramid_of
 from dasc_ros.learning.clutter import dead_leaves
-from dasc_ros.learning.dasc import learn_dictionary
+from dasc_ros.learning.dasc import learn_dictionary, second_moment
+from dasc_ros.learning.dictionaries import Dictionary
+from dasc_ros.learning.filing import file_background
+from dasc_ros.learning.study import StudiedPhoto
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import PipelineSettings
 from dasc_ros.threads import map_in_order
@@ -22,7 +25,28 @@ def background_size(settings: PipelineSettings) -> int:
     return _FEATURES_AN_ATOM * settings.background_atoms
 
 
-def with_clutter(surroundings: Array, whitening: Whitening | None, settings: PipelineSettings) -> Array:
+def learn_background(
+    known: Dictionary | None,
+    photos: Sequence[StudiedPhoto],
+    whitening: Whitening | None,
+    settings: PipelineSettings,
+) -> Dictionary:
+    """A `known` background keeps its atoms, and takes in the photos' surroundings."""
+    if known and not photos:
+        return known
+    surroundings = np.concatenate([photo.background for photo in photos])
+    if known and known.catalogue:
+        descriptors, atoms = (
+            _with_surroundings(known.catalogue.descriptors, surroundings, settings),
+            known.atoms,
+        )
+    else:
+        descriptors = _with_clutter(surroundings, whitening, settings)
+        atoms = _learn_atoms(descriptors, settings)
+    return Dictionary(atoms, second_moment(restored(descriptors[::8])), file_background(descriptors, atoms))
+
+
+def _with_clutter(surroundings: Array, whitening: Whitening | None, settings: PipelineSettings) -> Array:
     """Quantised descriptors in random order, filled up from generated clutter."""
 
     def generate(number: int) -> Array:
@@ -35,18 +59,15 @@ def with_clutter(surroundings: Array, whitening: Whitening | None, settings: Pip
     return descriptors[random.permutation(len(descriptors))[:size]]
 
 
-def with_surroundings(known: Array, surroundings: Array, settings: PipelineSettings) -> Array:
+def _with_surroundings(known: Array, surroundings: Array, settings: PipelineSettings) -> Array:
     """New surroundings take the place of a random part of the known features: a quarter at most."""
     random, size = np.random.default_rng(settings.seed), background_size(settings)
     surroundings = surroundings[random.permutation(len(surroundings))[: size // 4]]
     return np.concatenate([known[random.permutation(len(known))[: size - len(surroundings)]], surroundings])
 
 
-def learn_background_atoms(descriptors: Array, settings: PipelineSettings) -> Array:
-    """`descriptors` come `with_clutter`."""
-    sizes: Sequence[Array] = np.array_split(
-        np.arange(settings.background_atoms), -(-settings.background_atoms // _PART)
-    )
+def _learn_atoms(descriptors: Array, settings: PipelineSettings) -> Array:
+    sizes = np.array_split(np.arange(settings.background_atoms), -(-settings.background_atoms // _PART))
 
     def learn_part(part: int) -> Array:
         features, random = (

@@ -1,14 +1,15 @@
 """What photos held out of the dictionaries say of each class: its recall, its rivals and its scores."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from dasc_ros.detection.boxes import overlaps
-from dasc_ros.records import Detection, Instance
+from dasc_ros.records import Array, Detection, Instance, Progress, Sample
+from dasc_ros.threads import map_in_order
 
 _ONE_IN = 4  # photos of a class
 _MOST_HELD_OUT = 8  # photos of a class, and of the background
@@ -19,7 +20,7 @@ _OFFSETS = np.linspace(-1.5, 0.3, 37)
 
 def choose_held_out(labels: Sequence[Sequence[str]]) -> list[int]:
     """Evenly spread photos, given the classes in each. Every class keeps most of its photos."""
-    groups = [set(each) or {None} for each in labels]
+    groups: list[set] = [set(each) or {None} for each in labels]
     totals = Counter(name for group in groups for name in group)
     quotas = {name: min(total // _ONE_IN, _MOST_HELD_OUT) for name, total in totals.items()}
     passed: Counter[str | None] = Counter()
@@ -71,3 +72,22 @@ class Trial:
             if self.objects
             else None
         )
+
+
+def try_out(
+    detect: Callable[[Array], list[Detection]],
+    names: Sequence[str],
+    samples: Sequence[Sample],
+    progress: Progress,
+) -> dict[str, Trial]:
+    def answered(sample: Sample) -> tuple[Sequence[Instance], list[Detection]]:
+        photo = sample.load()
+        return [replace(each, mask=None) for each in photo.objects], detect(photo.image)
+
+    trials = {name: Trial() for name in names}
+    for truth, detections in progress(
+        map_in_order(answered, samples), "Trying held-out photos", len(samples)
+    ):
+        for name in trials.keys() & ({each.label for each in truth} | {each.label for each in detections}):
+            trials[name].record(name, truth, detections)
+    return trials

@@ -20,8 +20,8 @@ def dead_leaves(random: np.random.Generator, width: int = 640, height: int = 480
     centres = random.uniform(0, (width, height), (_SHAPES, 2))
     for radius, colour, centre in zip(radii, colours.tolist(), centres, strict=True):
         _draw_shape(image, centre, radius, colour, random)
-    shading = random.normal(1, 0.15, (height // 16 + 1, width // 16 + 1)).astype(np.float32)
-    shading = cv2.resize(shading, (width, height), interpolation=cv2.INTER_CUBIC)
+    coarse = random.normal(1, 0.15, (height // 16 + 1, width // 16 + 1)).astype(np.float32)
+    shading = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
     return cv2.GaussianBlur(cv2.multiply(image, cv2.merge([shading] * 3), dtype=cv2.CV_8U), (3, 3), 0.7)
 
 

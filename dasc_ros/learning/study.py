@@ -68,7 +68,10 @@ def _clear_of_objects(photo: Photo, size: tuple[int, int]) -> Array:
         window = np.s_[top:bottom, left:right]
         taken[window] |= True if each.mask is None else each.mask[window]
     return (
-        cv2.dilate(cv2.resize(taken, size, interpolation=cv2.INTER_NEAREST), None, iterations=_CLEARANCE) == 0
+        cv2.dilate(
+            cv2.resize(taken, size, interpolation=cv2.INTER_NEAREST), np.ones((3, 3)), iterations=_CLEARANCE
+        )
+        == 0
     )
 
 
@@ -109,7 +112,7 @@ def _inner_corners(pyramid: Pyramid, mask: Array, settings: PipelineSettings) ->
 
 
 def _part_of(scenes: Sequence[Array], shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    scene = scenes[random.integers(len(scenes))]
+    scene = scenes[int(random.integers(len(scenes)))]
     x, y = random.integers(np.maximum(np.subtract(scene.shape[1::-1], shape[::-1]), 1))
     return cv2.warpAffine(
         scene,

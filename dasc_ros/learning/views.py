@@ -68,7 +68,9 @@ def warped(cutout: Cutout, linear: Array) -> tuple[Cutout, Array]:
 
 def pasted(cutout: Cutout, scene: Array) -> Array:
     """The object in front of `scene`, an image of the cutout's size."""
-    inner = cv2.erode(cutout.mask, None).astype(np.float32)  # the outermost pixels hold the old backdrop
+    inner = cv2.erode(cutout.mask, np.ones((3, 3))).astype(
+        np.float32
+    )  # the outermost pixels hold the old backdrop
     share = cv2.blur(inner, (2, 2))
     return cv2.blendLinear(cutout.image, scene, share, 1 - share)
 

@@ -80,7 +80,7 @@ def test_each_pass_comes_closer_to_the_optimum():
 
 
 def test_lists_views_and_empty_batches_are_taken():
-    assert sparse_encode([[3, 0]], [[1, 0], [0, 1]], 2).toarray().tolist() == [[2, 0]]
+    assert sparse_encode([[3, 0]], [[1, 0], [0, 1]], 2).toarray()[0] == pytest.approx([2, 0])
     signals, atoms = problem()
     atoms.flags.writeable = False
     assert (

@@ -1,0 +1,84 @@
+"""Learns several classes' dictionaries side by side, each against all the others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dasc_ros.detection.catalogue import Catalogue
+from dasc_ros.learning.dasc import learn_dictionary, second_moment
+from dasc_ros.learning.filing import file_views
+from dasc_ros.learning.study import View
+from dasc_ros.records import Array, Progress, is_array
+from dasc_ros.settings import Settings
+from dasc_ros.threads import map_in_order
+
+_FEATURES_AN_ATOM = 12  # an object with few views gets few atoms, or they would only copy its features
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    """The atoms of a class or of the background, with what else is known of its features."""
+
+    atoms: Array  # (K, d) float32; K is 0 if the settings use no dictionaries
+    moment: Array  # (d, d) float64: the features' mean x x^T, their part as negatives of later classes
+    catalogue: Catalogue | None = None  # if the model detects
+
+    def fits(self, width: int, settings: Settings) -> bool:
+        count = self.atoms.size // width
+        return (
+            is_array(self.atoms, np.float32, count, width)
+            and (count > 0) == (settings.detect or settings.uses_dictionaries)
+            and bool((abs(self.atoms) < 1.001).all())
+            and is_array(self.moment, np.float64, width, width)
+            and (self.catalogue is not None) == settings.detect
+            and (self.catalogue is None or self.catalogue.fits(count, width))
+        )
+
+
+def learn_dictionaries(
+    features: Mapping[str, Array],
+    known: Mapping[str, Dictionary],
+    settings: Settings,
+    progress: Progress,
+    *,
+    refine: bool = False,
+) -> dict[str, Dictionary]:
+    """Eq. 6-10 for each class in `features`. The negatives are the other classes, the `known` ones too.
+
+    With `refine`, each class's known atoms get one more round.
+    """
+    moments = {name: each.moment for name, each in known.items()}
+    moments |= {name: second_moment(rows) for name, rows in features.items()}
+    everything = np.sum(list(moments.values()), axis=0)
+
+    def learn(name: str) -> tuple[str, Dictionary]:
+        negatives = (everything - moments[name]) / (len(moments) - 1) if len(moments) > 1 else None
+        start = known[name].atoms if refine else None
+        return name, Dictionary(_atoms(features[name], negatives, start, settings), moments[name])
+
+    title = "Refining dictionaries" if refine else "Learning dictionaries"
+    with threadpool_limits(1):  # our own pool keeps the cores busy
+        return dict(progress(map_in_order(learn, features), title, len(features)))
+
+
+def _atoms(features: Array, negatives: Array | None, start: Array | None, settings: Settings) -> Array:
+    if start is not None:
+        settings = replace(settings, iterations=min(settings.iterations, 1))
+    elif settings.detect:
+        settings = replace(settings, atoms=min(settings.atoms, len(features) // _FEATURES_AN_ATOM + 1))
+    elif not settings.uses_dictionaries:
+        return features[:0]
+    return learn_dictionary(features, negatives, settings, np.random.default_rng(settings.seed), start)
+
+
+def with_catalogues(
+    dictionaries: Mapping[str, Dictionary], views: Mapping[str, Sequence[View]], settings: Settings
+) -> dict[str, Dictionary]:
+    def filed(name: str) -> tuple[str, Dictionary]:
+        dictionary, random = dictionaries[name], np.random.default_rng(settings.seed)
+        catalogue = file_views(views[name], dictionary.atoms, settings.stored_features, random)
+        return name, replace(dictionary, catalogue=catalogue)
+
+    return dict(map_in_order(filed, dictionaries))

@@ -1,0 +1,190 @@
+"""The vector type, with its loads, stores and arithmetic."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # its own annotations do not know that callers omit `typing`
+
+INT = ir.IntType(32)
+FAST = ("contract", "reassoc", "arcp", "nsz")
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype} x {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(lanes)), list(lanes)))
+
+
+def as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    first = builder.insert_element(blank, context.cast(builder, value, kind, vector.dtype), INT(0))
+    return pick(builder, first, blank, [0] * vector.lanes)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Vector) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, values[0])
+    is_tuple = isinstance(index_type, types.BaseTuple)
+    parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True) if is_tuple else None
+    index = [context.cast(builder, *part, types.intp) for part in parts or [(values[1], index_type)]]
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`lanes` neighbours in memory, from `array[index]` on. `lanes` is a constant power of two."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, vector), align=1)
+
+    return vector(array, index, lanes), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, vector), align=1)
+
+    return (types.void(array, index, vector), emit) if array.dtype == vector.dtype else None
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = builder.bitcast(
+            _address(context, builder, signature, values, Vector(array.dtype, 1)), cgutils.voidptr_t
+        )
+        shape = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
+        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0i8")
+        builder.call(fetch, [pointer, INT(0), INT(3), INT(1)])  # to read, to keep, of data
+
+    return types.void(array, index), emit
+
+
+@intrinsic(prefer_literal=True)
+def repeat(typing: Any, value: Any, lanes: Any) -> Any:
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(value, lanes.literal_value)
+    return vector(value, lanes), lambda c, b, _, values: as_vector(c, b, values[0], value, vector)
+
+
+@intrinsic
+def converted(typing: Any, vector: Any, kind: Any) -> Any:
+    """Signed integers or floats as floats that are no narrower; or floats cut down to int16."""
+    result = Vector(kind.dtype, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if isinstance(result.dtype, types.Integer):
+            return builder.fptosi(values[0], context.get_value_type(result))
+        convert = builder.fpext if isinstance(vector.dtype, types.Float) else builder.sitofp
+        return convert(values[0], context.get_value_type(result))
+
+    return result(vector, kind), emit
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest = values[0]
+        while (half := rest.type.count // 2) > 0:
+            low, high = (pick(builder, rest, rest, range(at, at + half)) for at in (0, half))
+            rest = builder.fadd(low, high, flags=FAST)
+        return builder.extract_element(rest, INT(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each, as a vector of four, for little more than the cost of one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves = [pick(builder, values[at], values[at + 1], range(2 * a.lanes)) for at in (0, 2)]
+        rest = pick(builder, halves[0], halves[1], range(4 * a.lanes))
+        while (half := rest.type.count // 8) > 0:
+            lanes = [2 * half * part + at for part in range(4) for at in range(half)]
+            low, high = (pick(builder, rest, rest, [lane + shift for lane in lanes]) for shift in (0, half))
+            rest = builder.fadd(low, high, flags=FAST)
+        return rest
+
+    return Vector(a.dtype, 4)(a, b, c, d), emit
+
+
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    is_whole = isinstance(left.type.element, ir.IntType)
+    return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(">", left, right)
+
+
+@intrinsic
+def bits_above(typing: Any, vector: Any, bound: Any) -> Any:
+    """Bit i tells whether lane i exceeds `bound`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        above = _greater(builder, values[0], as_vector(context, builder, values[1], bound, vector))
+        return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.int64(vector, bound), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return combine(builder, values[0], as_vector(context, builder, values[1], right, left))
+
+        return left(left, right), emit
+
+    return apply
+
+
+def _define(operation: Any, instruction: str) -> None:
+    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=FAST))
+
+    @overload(operation)
+    def on_vectors(left, right):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
+
+
+# Where the left side is NaN, both give the right.
+maximum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, left, right), left, right))
+minimum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, right, left), left, right))
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -1,0 +1,190 @@
+import io
+import json
+import resource
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dasc_ros import Model, Recognizer
+from dasc_ros.detection.boxes import overlaps
+from dasc_ros.errors import ModelError
+
+FIXTURES = Path(__file__).parent / "fixtures"
+OBJECTS, CATEGORIES = FIXTURES / "v1_objects.dasc", FIXTURES / "v1_categories.dasc"
+SCENE = cv2.imread(str(FIXTURES / "scene.jpg"))
+SEEDED = settings(max_examples=150, derandomize=True, deadline=None)
+
+
+def arrays_of(path):
+    with np.load(path) as archive:
+        return dict(archive)
+
+
+def write(path, arrays):
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+    return path
+
+
+def with_header(arrays, change):
+    header = json.loads(bytes(arrays["header"]))
+    change(header)
+    return arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+
+
+def works_or_is_refused(path):
+    try:
+        recognizer = Recognizer.load(path)
+    except ModelError as error:
+        assert "\n" not in str(error)
+        return False
+    for each in recognizer.recognize(SCENE, min_score=0).detections:
+        assert each.label in recognizer.model.classes and np.isfinite([each.score, *each.box]).all()
+    return True
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("models") / "model.dasc"
+
+
+@pytest.mark.parametrize("path", [OBJECTS, CATEGORIES], ids=lambda path: path.stem)
+def test_a_model_of_format_1_opens_and_recognises(path):
+    """These files never change: a new format needs a migration that keeps this test passing."""
+    expected = json.loads(path.with_suffix(".json").read_text())
+    recognizer = Recognizer.load(path)
+    result = recognizer.recognize(SCENE)
+    assert (list(recognizer.model.classes), result.label) == (expected["classes"], expected["label"])
+    assert sorted(each.label for each in result.detections) == sorted(expected["boxes"])
+    for each in result.detections:
+        assert overlaps(each.box, expected["boxes"][each.label]) > 0.85
+
+
+@pytest.mark.parametrize("path", [OBJECTS, CATEGORIES], ids=lambda path: path.stem)
+def test_saving_loses_nothing(path, scratch):
+    Model.load(path).save(scratch)
+    before, after = arrays_of(path), arrays_of(scratch)
+    assert before.keys() == after.keys()
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+
+
+def test_a_full_disk_leaves_the_old_model(tmp_path):
+    path, model = tmp_path / "model.dasc", Model.load(OBJECTS)
+    path.write_bytes(b"the old model")
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(ModelError, match="cannot write"):
+            model.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert [(each, each.read_bytes()) for each in tmp_path.iterdir()] == [(path, b"the old model")]
+
+
+def test_each_kind_of_wrong_file_is_named(tmp_path):
+    arrays = arrays_of(OBJECTS)
+    (tmp_path / "empty").touch()
+    causes = {
+        tmp_path / "missing": "cannot read the model",
+        tmp_path: "cannot read the model",
+        tmp_path / "empty": "not a dasc model",
+        FIXTURES / "scene.jpg": "not a dasc model",
+        write(tmp_path / "pickle", arrays | {"header": np.array([print], object)}): "not a dasc model",
+        write(
+            tmp_path / "newer", with_header(arrays, lambda header: header.update(version=2))
+        ): "update dasc_ros",
+    }
+    for path, cause in causes.items():
+        with pytest.raises(ModelError, match=cause):
+            Model.load(path)
+
+
+def test_claims_of_huge_arrays_are_refused_cheaply(tmp_path):
+    claim = io.BytesIO()
+    np.lib.format.write_array_header_1_0(claim, {"descr": "|u1", "fortran_order": False, "shape": (10**12,)})
+    with zipfile.ZipFile(tmp_path / "claim", "w") as archive:
+        archive.writestr("header.npy", claim.getvalue())
+    with zipfile.ZipFile(tmp_path / "bomb", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("header.npy", claim.getvalue() + bytes(2**27))
+    script = """
+import resource, sys
+from dasc_ros import DascError, Model
+room = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 64 * 2**20
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+for path in sys.argv[1:]:
+    try:
+        Model.load(path)
+    except DascError as error:
+        print(error)
+"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "claim", tmp_path / "bomb"], text=True
+    )
+    claimed, bomb = output.splitlines()
+    assert "damaged" in claimed and "more than it holds" in bomb
+
+
+@SEEDED
+@given(st.data())
+def test_damaged_bytes_are_noticed_or_harmless(scratch, data):
+    content = bytearray(OBJECTS.read_bytes())
+    # The zip's own records lie at both ends.
+    at = data.draw(st.integers(-3000, 300) | st.integers(0, len(content) - 1))
+    content[at] ^= data.draw(st.integers(1, 255))
+    scratch.write_bytes(content[: data.draw(st.sampled_from([None, None, at]))])
+    if works_or_is_refused(scratch):
+        assert (
+            Recognizer.load(scratch).recognize(SCENE).detections
+            == Recognizer.load(OBJECTS).recognize(SCENE).detections
+        )
+
+
+@SEEDED
+@given(st.sampled_from([OBJECTS, CATEGORIES]), st.data())
+def test_no_array_can_crash_recognition(scratch, path, data):
+    arrays = arrays_of(path)
+    name = data.draw(st.sampled_from(sorted(arrays)))
+    old, value = (
+        arrays[name],
+        data.draw(st.sampled_from([0, -1, -2, 1e-7, 127, 6e4, 2**31 - 1, 1e38, np.nan])),
+    )
+    with np.errstate(all="ignore"):
+        filled = np.full(old.shape, value).astype(old.dtype)
+        changes = [filled, np.where(np.arange(old.size).reshape(old.shape) % 3, old, filled)]
+        changes += [
+            old[1:],
+            old[..., 1:],
+            old[:0],
+            old.T,
+            old.ravel(),
+            old.astype(np.int64),
+            np.zeros((), old.dtype),
+        ]
+        works_or_is_refused(write(scratch, arrays | {name: data.draw(st.sampled_from(changes))}))
+
+
+@SEEDED
+@given(st.sampled_from([OBJECTS, CATEGORIES]), st.data())
+def test_no_header_can_crash_recognition(scratch, path, data):
+    def change(node):
+        key = data.draw(st.sampled_from(sorted(node) if isinstance(node, dict) else range(len(node))))
+        if isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 9)):
+            return change(node[key])
+        node[key] = data.draw(
+            st.sampled_from([None, True, False, -1, 0, 3, 16, 10**30, 0.0, 0.5, "", "array", [], {}])
+        )
+        return None
+
+    works_or_is_refused(
+        write(scratch, with_header(arrays_of(path), lambda header: change(header["content"])))
+    )
