@@ -22,7 +22,7 @@ from dasc_ros.ros.topics import SPATIAL
 from dasc_ros.ros.worker import Worker
 
 _KEPT_DEPTHS = 15  # half a second of a 30 Hz camera
-_PATIENCE_SECONDS = 0.25  # for a depth image that is still on its way
+_PATIENCE_SECONDS = 0.25  # for a depth image that is on its way, and again while no newer frame waits
 _SAME_MOMENT_SECONDS = 0.005
 
 
@@ -86,7 +86,9 @@ class Locator:
             return bool(self._info) and stamp - _SAME_MOMENT_SECONDS <= newest
 
         with self._arrived:
-            self._arrived.wait_for(is_complete, _PATIENCE_SECONDS)
+            while not self._arrived.wait_for(is_complete, _PATIENCE_SECONDS):
+                if self._worker.should_move_on() or time.monotonic() - offered > SILENT_SECONDS:
+                    break
             # Where stamps are zero or repeat, only the arrival tells an old image from a new one.
             fresh = [depth for depth, arrived in reversed(self._depths) if offered - arrived < SILENT_SECONDS]
         if not (fresh and self._info):

@@ -44,10 +44,10 @@ def _transition(step: Callable[["DascNode"], None]) -> Callable[["DascNode", Any
 class DascNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("dasc")
-        self.parameters = declare(self)
         self._recognizer: Recognizer | None = None
         self._outputs: Outputs | None = None
         self._pipeline: Pipeline | None = None
+        self.parameters = declare(self)  # may raise, and rclpy then calls destroy_node
         self._diagnostics = Diagnostics(self)
         self.add_on_set_parameters_callback(self._on_parameters)
         # A group of its own, so that frames keep arriving while a reload is awaited.

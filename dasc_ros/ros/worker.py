@@ -36,6 +36,10 @@ class Worker:
             self._waiting = (item, time.monotonic())
             self._changed.notify()
 
+    def should_move_on(self) -> bool:
+        """Whether work that is only waiting for something holds up a newer item, or the end."""
+        return self._waiting is not None or self._closed.is_set()
+
     def failed_lately(self) -> bool:
         """Whether an item has failed since the last call."""
         before, self._reported = self._reported, self.failed
@@ -61,6 +65,6 @@ class Worker:
 
     def _take(self) -> tuple[Any, float] | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+            self._changed.wait_for(self.should_move_on)
             waiting, self._waiting = self._waiting, None
             return None if self._closed.is_set() else waiting

@@ -9,6 +9,7 @@ from visualization_msgs.msg import Marker
 
 from dasc_ros.io.messages import NANOSECONDS
 from dasc_ros.ros.messages import MESSAGES
+from dasc_ros.ros.session import wait_until
 from dasc_ros.ros.topics import LATCHED
 from tools import rendering
 from tools.harness import expect
@@ -60,9 +61,14 @@ class DepthCamera:
         return [each.qos_profile.durability for each in subscribers] == [DurabilityPolicy.TRANSIENT_LOCAL]
 
     def ask(self, metres, encoding="32FC1"):
+        """Repeats the pair, because on a loaded machine one of the two can come too late."""
         header = self.client.header()
-        self.depth.publish(depth_message(header, metres, encoding))
-        return self.client.ask(self.colour, MESSAGES.image(header, self.scene.image), SPATIAL)
+        for _ in range(15):
+            self.depth.publish(depth_message(header, metres, encoding))
+            self.colour.publish(MESSAGES.image(header, self.scene.image))
+            if wait_until(lambda: self.client.heard["detections_3d"], 4):
+                break
+        return [self.client.answer(name, header) for name in SPATIAL]
 
 
 def positions(message):

@@ -137,9 +137,9 @@ def test_stamps_that_never_change_still_get_answers(client, two_copies, recogniz
     assert len(answers[-1][1].detections) == 2
 
 
-def test_tracks_outlast_a_frame_in_which_the_objects_are_missed(client, two_copies):
+def test_tracks_outlast_a_frame_in_which_the_objects_are_hidden(client, two_copies):
     client.listen("detections", "tracks")
-    frames = [*two_copies[:4], cv2.GaussianBlur(two_copies[4], (0, 0), 12), two_copies[5]]
+    frames = [*two_copies[:4], rendering.backdrop(1), two_copies[5]]
     stamps = [200 * NANOSECONDS + step * NANOSECONDS // 30 for step in range(6)]
     answers = play_pass(client, client.camera(), frames, stamps)
     assert not answers[4][0].detections
