@@ -42,7 +42,7 @@ def _on_white(sample: Sample) -> Photo:
 
 
 def _in_room(view: Sample, room: Sample, seed: int) -> Photo:
-    """A view on a plain backdrop, turned, tilted, relit and pasted into another photo; often partly hidden."""
+    """A view, turned, tilted, relit and pasted into another photo; often partly hidden."""
     random, photo, image = np.random.default_rng(seed), view.load(), room.load().image.copy()
     turn = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), random.uniform(0.6, 1.1))[:, :2]
     cutout, _ = warped(cut_out(photo.image, photo.objects[0]), turn @ np.diag([random.uniform(0.75, 1), 1]))

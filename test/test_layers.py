@@ -38,6 +38,7 @@ def test_imports_go_downwards_only():
         (path, module)
         for path, part, module in imports()
         if module[0] == "dasc_ros"
+        and len(module) > 1  # the package itself imports nothing until it is used
         and module[1] not in (part, "__version__")
         and layers[module[1]] >= layers[part]
     ]

@@ -84,7 +84,7 @@ def _left_by_rivals(boxes: Array, owners: Array, chances: Array) -> Array:
 def _discount_shared_votes(
     boxes: Array, owners: Array, support: Array, points: Array, chances: Array
 ) -> None:
-    """Votes from features on a better object of the class are no sign of a second: a box has many faces."""
+    """Features that lie on a better object of the class, or vote for it, are no sign of a second one."""
     claims = np.zeros(len(points))
     for row in range(len(boxes)):
         claims[:] = 0
@@ -95,7 +95,8 @@ def _discount_shared_votes(
                 for at in range(len(points)):
                     x, y = points[at, 0], points[at, 1]
                     is_inside = (left - rim < x) & (x < right + rim) & (top - rim < y) & (y < bottom + rim)
-                    claims[at] = max(claims[at], chances[better] * is_inside)
+                    is_claimed = is_inside | (support[better, at] > 0)
+                    claims[at] = max(claims[at], chances[better] * is_claimed)
         claimed = 0.0
         for at in range(len(points)):
             claimed += claims[at] * support[row, at]
