@@ -1,8 +1,10 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
+from numba.extending import is_jitted
 
 from dasc_ros import DascError, Recognizer
 from dasc_ros.detection.boxes import overlaps
@@ -136,3 +138,29 @@ def test_frames_do_not_affect_each_other(recognizer, scenes):
 def test_what_is_no_image_is_refused(recognizer, image):
     with pytest.raises(DascError, match="an image must"):
         recognizer.recognize(image)
+
+
+def test_no_frame_compiles_anything_after_warming_up(recognizer, scenes):
+    def compiled():
+        modules = [module for name, module in sys.modules.items() if name.startswith("dasc_ros.")]
+        return {
+            (value, each)
+            for module in modules
+            for value in vars(module).values()
+            if is_jitted(value)
+            for each in value.signatures
+        }
+
+    recognizer.warm_up()
+    before, image = compiled(), scenes[0].image
+    for frame in (
+        image,
+        image[..., 0],
+        image[::-1, ::2],
+        image[:12, :12],
+        image[:1],
+        image * 0,
+        np.broadcast_to(image, image.shape),
+    ):
+        recognizer.recognize(frame)
+    assert compiled() == before != set()

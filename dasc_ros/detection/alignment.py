@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dasc_ros.coding.elimination import solve_in_place
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.fitting import compose
 from dasc_ros.detection.templates import COVERAGE, INNER, SIDE, gradient, moments
@@ -45,11 +46,7 @@ def align(taught: Array, seen: Array, placement: Array, scratch: Array) -> None:
             for at in range(INNER):
                 product += terms[row, at] * terms[column, at]
             system[row, column] = system[column, row] = product + _DAMPING[row % 3] * (row == column)
-    for pivot in range(6):  # positive definite, so Gauss-Jordan needs no exchanges
-        for row in range(6):
-            factor = system[row, pivot] / system[pivot, pivot] * (row != pivot)
-            for column in range(7):
-                system[row, column] -= factor * system[pivot, column]
+    solve_in_place(system, 6)
     for row in range(6):
-        step[row // 3, row % 3] = _OVERSHOOT * system[row, 6] / system[row, row] + (row % 4 == 0)
+        step[row // 3, row % 3] = _OVERSHOOT * system[row, 6] + (row % 4 == 0)
     compose(placement, step, placement)
