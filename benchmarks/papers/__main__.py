@@ -12,7 +12,6 @@ from dasc_ros import DascError, set_threads
 EXPERIMENTS = {
     "table1": table1.run,
     "analysis": analysis.run,
-    "negatives": analysis.run_negative_term,
     "encoders": encoders.run,
     "readings": readings.run,
     "categories": categories.run,

@@ -12,16 +12,14 @@ from benchmarks.papers import figures
 from benchmarks.papers.protocol import (
     LITERAL,
     Draw,
-    accuracy,
     describe,
     dictionaries_for,
     draw_from,
     kept,
     print_table,
-    spread,
 )
 from dasc_ros import Settings
-from dasc_ros.classification.classifier import ImageClassifier, reconstruction_errors
+from dasc_ros.classification.classifier import reconstruction_errors
 from dasc_ros.coding.dictionary import GlobalDictionary, unit_rows
 from dasc_ros.records import Array
 
@@ -50,26 +48,6 @@ def run(data: Path, seeds: Sequence[int]) -> None:
     print_table(head, zip(_STATISTICS, *columns, strict=True))
     figures.draw_figure_2(results["coil20"])
     figures.draw_figure_6(results["caltech101"], LAMS)
-
-
-def run_negative_term(data: Path, seeds: Sequence[int]) -> None:
-    """The response rule on validation images, with the negative term off, balanced and full."""
-    rows = []
-    for weight in (0, 1, 19):
-        found = []
-        for seed in seeds[:3]:
-            draw = draw_from(data / "caltech101", seed).for_validation()
-            settings = Settings.preset("paper").changed({"seed": seed, "negative_weight": weight})
-            found.append(kept(f"negatives-{weight}-{draw.name}", settings, partial(_respond, draw, settings)))
-        rows.append([weight, spread([each["accuracy"] for each in found])])
-    print_table(["negative_weight", "Dictionary response"], rows)
-
-
-def _respond(draw: Draw, settings: Settings) -> dict[str, float]:
-    dictionaries, whitening = dictionaries_for(draw, settings)
-    images, truth = describe(draw.test, settings, whitening)
-    rule = ImageClassifier(None, dictionaries, settings)
-    return {"accuracy": accuracy(map(rule.scores, images), truth)}
 
 
 def _analyse(draw: Draw, settings: Settings) -> dict[str, Any]:
