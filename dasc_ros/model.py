@@ -110,6 +110,8 @@ class Model:
             raise ModelError("its whitening does not fit its settings")
         if (self.background is not None) != settings.detect or not self._dictionaries_fit(width):
             raise ModelError("its dictionaries do not fit its settings")
+        if (self.classifier is not None) != (settings.classifier == "svm"):
+            raise ModelError("its classifier does not fit its settings")
         if self.classifier is not None:
             self.classifier.check(count, width, settings)
 
