@@ -44,10 +44,12 @@ class Detector:
     """`catalogues` are the classes' and then the background's; `offsets` calibrate the classes."""
 
     def __init__(self, catalogues: Sequence[Catalogue], offsets: Array, widths: Sequence[int]) -> None:
-        catalogue = Catalogue.joined(catalogues)
+        # The descriptors are most of a model, and only the matcher needs a copy.
+        self._catalogue = Catalogue.joined([replace(each, descriptors=np.empty(0)) for each in catalogues])
         self._owners = np.repeat(np.arange(len(catalogues)), [len(each.outlines) for each in catalogues])
-        self._matcher = Matcher(catalogue, self._owners, widths)
-        self._catalogue = replace(catalogue, descriptors=np.empty(0))  # the matcher has its own copy
+        self._matcher = Matcher(
+            self._catalogue, [each.descriptors for each in catalogues], self._owners, widths
+        )
         self._offsets = offsets
 
     def detect(self, frame: CodedFrame) -> Objects:

@@ -1,6 +1,7 @@
 """From sparse codes to matches: a feature is compared only with the stored features of its code's atoms."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from scipy import sparse
@@ -27,16 +28,22 @@ _SOFTENING = 0.7  # many doubtful votes that agree mean more than their chances 
 
 
 class Matcher:
-    """`owners` gives each view's class. `widths` are those of the descriptors that will be matched."""
+    """`parts` are the catalogue's descriptors, class after class, and `owners` gives each view's class.
+    `widths` are those of the descriptors that will be matched."""
 
-    def __init__(self, catalogue: Catalogue, owners: Array, widths: Sequence[int]) -> None:
-        count, width = catalogue.descriptors.shape
+    def __init__(
+        self, catalogue: Catalogue, parts: Sequence[Array], owners: Array, widths: Sequence[int]
+    ) -> None:
         # Sixteen stored features share a block, so that one instruction takes four values of each.
-        blocks = aligned((-(-count // _BLOCK), width // 4, _BLOCK), np.int32)
-        _pack(catalogue.descriptors.view(np.int32), blocks)
-        self._stored = (np.r_[0, catalogue.filed.cumsum()], blocks, catalogue.views)
-        self._inverse_lengths = {each: _inverse_lengths(catalogue.descriptors, each) for each in widths}
-        self._owners = owners
+        blocks = aligned((len(catalogue.views) // _BLOCK + 1, parts[0].shape[1] // 4, _BLOCK), np.int32)
+        for part, end in zip(parts, accumulate(map(len, parts)), strict=True):
+            _pack(part.view(np.int32), end - len(part), blocks)
+        self._stored, self._owners = (np.r_[0, catalogue.filed.cumsum()], blocks, catalogue.views), owners
+        spare = np.zeros(_BLOCK, np.float32)  # for the last block's empty lanes
+        self._inverse_lengths = {
+            width: np.concatenate([*(_inverse_lengths(part, width) for part in parts), spare])
+            for width in widths
+        }
 
     def match(self, descriptors: Array, codes: sparse.csr_matrix) -> tuple[Array, Array]:
         """(N, MATCHES) numbers of stored features, and the weights of their votes: 0 for none."""
@@ -45,31 +52,23 @@ class Matcher:
         values = quantised(unit_rows(descriptors))
         features = (values.view(np.int32), -_SHIFT * values.sum(axis=1, dtype=np.int32))
         stored = (*self._stored, self._inverse_lengths[descriptors.shape[1]], self._owners)
-        split_rows(
-            _match,
-            len(nearest),
-            features,
-            (codes.indptr, codes.indices, codes.data),
-            stored,
-            nearest,
-            weights,
-        )
+        chosen = (codes.indptr, codes.indices, codes.data)
+        split_rows(_match, len(nearest), features, chosen, stored, nearest, weights)
         return nearest, weights
 
 
 @kernel
-def _pack(words: Array, blocks: Array) -> None:
-    for row in range(len(blocks) * _BLOCK):
+def _pack(words: Array, first: int, blocks: Array) -> None:
+    for row in range(len(words)):
+        block, lane = divmod(first + row, _BLOCK)
         for at in range(words.shape[1]):
-            blocks[row // _BLOCK, at, row % _BLOCK] = words[min(row, len(words) - 1), at] ^ (
-                _SHIFT * 0x01010101
-            )
+            blocks[block, at, lane] = words[row, at] ^ (_SHIFT * 0x01010101)
 
 
 @kernel
 def _inverse_lengths(values: Array, width: int) -> Array:
     """What turns a stored feature's product with a `quantised` one into their cosine."""
-    result = np.zeros(len(values) + _BLOCK, np.float32)
+    result = np.empty(len(values), np.float32)
     for row in range(len(values)):
         squares = repeat(np.float32(1e-6), 16)
         for at in range(0, width, 16):
