@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.node_setup import age_ms, parser_for, photos, prepare, print_head, print_row, ticks
+from benchmarks.commands import print_head, print_row
+from benchmarks.node_setup import age_ms, parser_for, photos, prepare, ticks
 from dasc_ros import Recognizer, set_threads
 from dasc_ros.io.encodings import decode_frame
 from dasc_ros.ros.messages import MESSAGES
@@ -86,7 +87,7 @@ def main() -> None:
     ):
         process.ready()
         print_head(
-            [*titles, "Library ms", "Transport ms", "Decoding ms", "Node ms", "Node / (library + transport)"]
+            *titles, "Library ms", "Transport ms", "Decoding ms", "Node ms", "Node / (library + transport)"
         )
         for size, name, annotated in product(SIZES, TRANSPORTS, ("no", "yes")):
             transport, topic, pack = TRANSPORTS[name]
@@ -100,8 +101,7 @@ def main() -> None:
                 row = ["{} x {}".format(*size), name, annotated]
                 print_row(*row, *one_at_a_time(frames, recognizer, node, echo))
                 streamed.append([*row, *at_camera_rate(frames, node, options.seconds)])
-    print()
-    print_head([*titles, "Answers a second", "Dropped", "p50 ms", "p95 ms"])
+    print_head(*titles, "Answers a second", "Dropped", "p50 ms", "p95 ms")
     for row in streamed:
         print_row(*row)
 

@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -53,17 +53,3 @@ def ticks(rate: float, seconds: float) -> Iterator[int]:
 
 def age_ms(message: Any) -> float:
     return (time.time_ns() - stamp_of(message)) / 1e6
-
-
-def print_row(*cells: Any) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
-
-
-def print_head(titles: Sequence[str]) -> None:
-    print_row(*titles)
-    print_row(*["---"] * len(titles))

@@ -4,7 +4,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.node_setup import parser_for, photos, prepare, print_head, print_row
+from benchmarks.commands import print_head, print_row
+from benchmarks.node_setup import parser_for, photos, prepare
 from dasc_ros.records import Array
 from dasc_ros.ros.session import ros_context
 from tools.harness import NodeProcess, client_of
@@ -24,7 +25,7 @@ def main() -> None:
     model, (photo,) = prepare(options), photos(options.data, count=1)
     with ros_context([]), tempfile.TemporaryDirectory() as cache:
         first, second = (first_result(model, photo, cache) for _ in range(2))
-    print_head(["Start", "Seconds to the first result", "Resident MB", "Peak MB"])
+    print_head("Start", "Seconds to the first result", "Resident MB", "Peak MB")
     print_row("First", *first)
     print_row("Second", *second)
     print(f"\nThe second start is {first[0] / second[0]:.1f} times as fast.")

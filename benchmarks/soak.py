@@ -13,7 +13,8 @@ import numpy as np
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
-from benchmarks.node_setup import parser_for, photos, prepare, print_head, print_row, ticks
+from benchmarks.commands import print_head, print_row
+from benchmarks.node_setup import parser_for, photos, prepare, ticks
 from dasc_ros.io.messages import stamp_of
 from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import ros_context
@@ -69,7 +70,7 @@ def soak(node: NodeProcess, client: Client, camera: Camera, seconds: float) -> N
     rate = 2 * fastest_rate(camera)
     print(f"Sending {rate:.0f} frames a second.\n")
     print_head(
-        ["Minute", "Answered", "Dropped", "Broken", "Restarts", "Reloads", "Median MB", "p50 ms", "p95 ms"]
+        "Minute", "Answered", "Dropped", "Broken", "Restarts", "Reloads", "Median MB", "p50 ms", "p95 ms"
     )
     reloader = client.node.create_client(Trigger, "dasc/reload")
     reloads: list[Any] = []
