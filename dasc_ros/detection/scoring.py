@@ -28,6 +28,7 @@ _WEIGHTS = {  # in a colour frame, and in a grey one
 }
 _VOTED_SHARE = 0.2  # of a box: the votes' mean steadies the fitted views
 _SAME_OBJECT = 0.5  # boxes of one class that overlap more than this
+_SURE = 3.0  # log-odds
 _SMALLEST_SIDE = 4
 _RIM = 0.05  # of a box's side: features just outside still see the object
 _NEGLIGIBLE = 0.05
@@ -57,7 +58,8 @@ def judge(
     trust = np.exp(odds - best[:, None])[..., None]
     fitted = (np.nan_to_num(candidates.boxes).clip(0, size * 2) * trust).sum(axis=1) / trust.sum(axis=1)
     boxes = fitted + _VOTED_SHARE * (np.nan_to_num(candidates.voted_boxes).clip(0, size * 2) - fitted)
-    rows = np.argsort(-best, kind="stable")
+    # One face may fit better than the whole object, so among sure candidates the heavier mode leads.
+    rows = np.argsort(-np.minimum(best, _SURE), kind="stable")
     rows = rows[(boxes[rows, 2:] - boxes[rows, :2]).min(axis=1) >= _SMALLEST_SIDE]
     owners = candidates.owners[rows]
     chances = expit(best[rows] + offsets[owners]) * _left_by_rivals(boxes[rows], owners, expit(best[rows]))
