@@ -13,7 +13,7 @@ from dasc_ros.io.encodings import ENCODINGS, decode_compressed
 from dasc_ros.io.messages import read_detections, stamp_of
 from dasc_ros.ros.messages import MESSAGES
 from tools import rendering
-from tools.harness import encoded, jpeg, values
+from tools.harness import encoded, expect, jpeg, values
 
 
 def test_every_encoding_finds_the_objects_and_padding_changes_nothing(client, products):
@@ -47,7 +47,8 @@ def test_broken_frames_are_counted_and_logged_once_and_the_next_is_answered(
     grown = {key: int(after[key]) - int(before[key]) for key in after if key.startswith("frames_")}
     assert grown["frames_answered"] == 1
     assert grown["frames_broken"] == grown["frames_received"] - grown["frames_dropped"] - 1 > 0
-    assert 1 <= node.output[logged:].count("dropping broken frames") <= 3
+    expect(lambda: "dropping broken frames" in node.output[logged:], "a warning")
+    assert node.output[logged:].count("dropping broken frames") <= 3
 
 
 def test_compressed_frames_are_answered_after_a_corrupt_one(client, change, image, recognizer, assert_same):
