@@ -24,11 +24,9 @@ class Diagnostics:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged: dict[str, tuple[str, float]] = {}
-        self._unsaid: dict[str, str] = {}  # news that came too soon after other news
 
     def report(self, health: Health) -> None:
-        problems, self._unsaid = self._unsaid | health.problems, {}
-        for part, problem in problems.items():
+        for part, problem in health.problems.items():
             self._warn(part, problem)
         trouble = DiagnosticStatus.ERROR if health.failing else DiagnosticStatus.WARN
         status = DiagnosticStatus(
@@ -48,8 +46,6 @@ class Diagnostics:
         if now - last_time >= (_REMINDER_SECONDS if problem == last_problem else _NEWS_SECONDS):
             self._logged[part] = (problem, now)
             self._node.get_logger().warning(problem)
-        elif problem != last_problem:
-            self._unsaid[part] = problem
 
 
 def status_name(node_name: str) -> str:

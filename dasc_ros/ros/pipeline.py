@@ -76,12 +76,13 @@ class Pipeline:
         }
         state = "running" if self._outputs.heard() else "idle: nothing subscribes to the outputs"
         problems = self._problems()
-        return Health(problems, state, "image" in problems and not rates["output_rate_hz"], values)
+        is_failing = bool(problems.keys() & {"image", "frames"}) and not rates["output_rate_hz"]
+        return Health(problems, state, is_failing, values)
 
     def _problems(self) -> dict[str, str]:
         if self._worker.failed_lately():
             cause = f"dropping broken frames on {self.camera.topic}: {self._worker.last_error}"
-            return {"image": f"{cause}. {list_image_topics(self._node)}"}
+            return {"frames": f"{cause}. {list_image_topics(self._node)}"}
         if self.camera.silent:
             return {"image": explain_silence(self._node, self.camera)}
         return self._locator.problems()
