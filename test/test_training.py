@@ -87,12 +87,11 @@ def test_plain_photos_teach_the_object_and_not_its_table(products, scenes):
     assert Recognizer(model).recognize(table).detections == []
 
 
-def test_a_look_alike_is_rejected_once_it_is_in_the_background(products):
-    look_alike = rendering.products(6)[5]  # the same layout, in nearly the same red
-    empty = [Photo(photo.image) for photo in photos_of(look_alike)]
-    model = train(dataset_of(photos_of(products[0]) + empty))
-    assert found(model, render([Placement(look_alike, yaw=20)], seed=3)) == []
-    assert found(model, render([Placement(products[0], yaw=20)], seed=3)) == ["cocoa"]
+def test_look_alikes_are_told_apart_once_both_are_taught(products):
+    pair = products[0], rendering.products(6)[5]  # the same layout, in nearly the same red
+    model = train(dataset_of(photos_of(pair[0]) + photos_of(pair[1])), QUICK)
+    for product in pair:
+        assert found(model, render([Placement(product, yaw=10)], seed=3)) == [product.name]
 
 
 def test_grey_photos_serve_a_colour_camera(products, scenes):

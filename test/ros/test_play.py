@@ -19,17 +19,15 @@ def recorded(path, topic):
 
 
 def test_playback_that_starts_with_the_node_gets_its_first_frame_scored(
-    start, write_bag, scenes, recognizer, assert_same
+    start, write_bag, scenes, recognizer, assert_same, tmp_path
 ):
-    images = [scene.image for scene in scenes[:3]]
-    process, client = start()
-    received = []
-    client.subscribe("detections", received.append)
-    with dasc("play", write_bag(f"{process.namespace}/image", images)) as player:
+    images, node = [scene.image for scene in scenes[:3]], start()[0].namespace
+    bag, recording = write_bag(f"{node}/image", images), tmp_path / "recording"
+    with dasc("play", bag, "--record", recording, "--node", f"{node}/dasc") as player:
         assert player.finish() == 0, player.output
-    expect(lambda: received, "an answer")
-    assert stamp_of(received[0]) == NANOSECONDS
-    assert_same(received[0], recognizer.recognize(images[0]).detections)
+    first = recorded(recording, f"{node}/dasc/detections")[0]
+    assert stamp_of(first) == NANOSECONDS
+    assert_same(first, recognizer.recognize(images[0]).detections)
 
 
 def test_real_photos_get_the_same_detections_through_the_live_node(
