@@ -1,6 +1,5 @@
 """The feature stage as a whole: `measure` an image, then `embed` the measurements as descriptors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -32,10 +31,6 @@ class Measurements:
 
     def __getitem__(self, rows: Array | slice) -> "Measurements":
         return Measurements(self.keypoints[rows], self.sift[rows], self.colours[rows])
-
-    @staticmethod
-    def joined(parts: Sequence["Measurements"]) -> "Measurements":
-        return Measurements(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
