@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from dasc_ros.classification import Described, ImageClassifier
-from dasc_ros.coding.dictionary import GlobalDictionary, response_shares, unit_rows
+from dasc_ros.coding.dictionary import GlobalDictionary, response_shares
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.detection.detector import CodedFrame, Detector
 from dasc_ros.detection.labelling import NO_OWNER, sharpen, strongest_responses
 from dasc_ros.errors import ImageError, SettingsError
 from dasc_ros.features.extraction import descriptor_width, embed, measure, pyramid_of
+from dasc_ros.io.images import check_size
 from dasc_ros.learning.clutter import dead_leaves
-from dasc_ros.limits import MAX_PIXELS
 from dasc_ros.model import Model
 from dasc_ros.records import NO_CLUSTER, NO_LABEL, Array, Detection, Features, Result
 
@@ -62,9 +63,8 @@ class Recognizer:
         if self.detector:
             objects = self.detector.detect(frame)
             scores, clusters = sharpen(frame.keypoints, frame.shares, frame.pyramid.size, objects[:4], owners)
-            boxes = map(
-                tuple, np.minimum(objects.boxes * np.tile(to_input, 2), image.shape[1::-1] * 2).tolist()
-            )
+            corners = np.minimum(objects.boxes * np.tile(to_input, 2), image.shape[1::-1] * 2)
+            boxes = map(tuple, corners.tolist())
             detections = list(map(Detection, self._names[objects.owners], objects.chances.tolist(), boxes))
         xy = (frame.keypoints[:, :2] * to_input).astype(np.float32)
         features = Features(xy, self._names[owners].tolist(), self._numbers[owners], scores, clusters)
@@ -76,9 +76,8 @@ class Recognizer:
         """The image's features with their codes (Eq. 4) and the dictionaries' responses (Eq. 12)."""
         pyramid = pyramid_of(image, self.model.settings)
         measured, width = measure(pyramid, self.model.settings), self._widths[pyramid.has_colour]
-        descriptors = np.ascontiguousarray(
-            embed(measured, self.model.whitening, self.model.settings)[:, :width]
-        )
+        embedded = embed(measured, self.model.whitening, self.model.settings)
+        descriptors = np.ascontiguousarray(embedded[:, :width])
         if dictionary := self._dictionaries.get(width):
             codes = dictionary.encode(descriptors)
             shares = response_shares(dictionary.responses(codes))
@@ -95,20 +94,15 @@ class Recognizer:
             # Clutter responds too, so only labelled features count, and only if an object was found.
             labelled = np.flatnonzero(owners != NO_OWNER)
             sums = np.bincount(owners[labelled], frame.shares[labelled, owners[labelled]] * scores[labelled])
-            ranked = (
-                sums / max(sums.sum(), 1e-9) * best_chance * (best_chance >= self.model.settings.min_score)
-            )
+            confidence = best_chance if best_chance >= self.model.settings.min_score else 0.0
+            ranked = sums / max(sums.sum(), 1e-9) * confidence
         else:
             missing = descriptor_width(self.model.settings) - frame.descriptors.shape[1]
-            described = Described(
-                frame.keypoints[:, :2] / frame.pyramid.size, np.pad(frame.descriptors, ((0, 0), (0, missing)))
-            )
+            descriptors = np.pad(frame.descriptors, ((0, 0), (0, missing)))
+            described = Described(frame.keypoints[:, :2] / frame.pyramid.size, descriptors)
             ranked = self._classifier.scores(described, frame.codes if self._dictionaries else None)
-        return [
-            (self._names[at], float(ranked[at]))
-            for at in np.argsort(-ranked, kind="stable")
-            if ranked[at] > 0
-        ]
+        best_first = np.argsort(-ranked, kind="stable")
+        return [(self._names[at], float(ranked[at])) for at in best_first if ranked[at] > 0]
 
 
 def _checked(image: Array) -> Array:
@@ -116,8 +110,7 @@ def _checked(image: Array) -> Array:
         raise ImageError(f"an image must be a NumPy array, not {type(image).__name__}")
     if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
         raise ImageError(f"an image must be BGR or grey uint8, not {image.dtype} of shape {image.shape}")
-    if not 0 < image.shape[0] * image.shape[1] <= MAX_PIXELS:
-        raise ImageError(f"an image must have 1 to {MAX_PIXELS:,} pixels, not the shape {image.shape}")
+    check_size(image.shape[1], image.shape[0], "the image")
     if image.ndim == 3 and image.shape[2] != 3:
         image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
     return np.ascontiguousarray(image)

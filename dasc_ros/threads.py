@@ -71,6 +71,13 @@ def share_rows(kernel: Callable[..., None], rows: int, *arguments: Any) -> None:
     split_rows(lambda part, _: kernel(np.arange(part, rows, parts), *arguments), parts, least=1)
 
 
+def side_by_side(*jobs: Callable[[], _Value]) -> list[_Value]:
+    """The jobs' results. The calling thread starts on the first."""
+    results: dict[int, _Value] = {}
+    share_rows(lambda numbers: results.update((at, jobs[at]()) for at in numbers), len(jobs))
+    return [results[at] for at in range(len(jobs))]
+
+
 def map_in_order(work: Callable[[_Item], _Value], items: Iterable[_Item]) -> Iterator[_Value]:
     """Like `map`, on the pool, and never more than a few items ahead of the reader."""
     if _free_threads() == 1:

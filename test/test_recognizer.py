@@ -141,7 +141,7 @@ def test_frames_do_not_affect_each_other(recognizer, scenes):
     "image", [None, "mug.jpg", np.zeros((9, 9)), np.zeros((9, 9, 2), np.uint8), np.zeros((0, 9, 3), np.uint8)]
 )
 def test_what_is_no_image_is_refused(recognizer, image):
-    with pytest.raises(DascError, match="an image must"):
+    with pytest.raises(DascError, match=r"an image must|the image is empty"):
         recognizer.recognize(image)
 
 

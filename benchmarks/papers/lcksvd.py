@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import orthogonal_mp_gram
 
-from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.records import Array
 
 ATOMS_PER_CLASS, NON_ZEROS, ROUNDS = 20, 30, 5

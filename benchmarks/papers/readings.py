@@ -15,8 +15,7 @@ from dasc_ros import Settings
 from dasc_ros.classification import Described
 from dasc_ros.classification.vocabularies import class_codebooks
 from dasc_ros.coding import encoders
-from dasc_ros.coding.dictionary import unit_rows
-from dasc_ros.coding.search import AtomIndex
+from dasc_ros.coding.search import AtomIndex, unit_rows
 from dasc_ros.learning.codebooks import learn_codebook
 from dasc_ros.learning.svm import FOLDS, folds_of
 from dasc_ros.records import Array
@@ -32,10 +31,8 @@ def saliency_vectors(descriptors: Array, class_words: Array) -> Array:
 
 def _codebooks(trial: Trial, settings: Settings, left_out: int = -1) -> tuple[list[Array], Array]:
     """Some descriptors of each training image, and the classes' codebooks without one fold."""
-    samples, labels = (
-        [each.descriptors for each in examples_of(*trial.training, [], settings).samples],
-        trial.training[1],
-    )
+    samples = [each.descriptors for each in examples_of(*trial.training, [], settings).samples]
+    labels = trial.training[1]
     used, random = folds_of(labels) != left_out, np.random.default_rng(settings.seed)
     return samples, class_codebooks(
         list(compress(samples, used)), labels[used], settings.class_codewords, random

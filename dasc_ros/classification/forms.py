@@ -6,7 +6,7 @@
 import numpy as np
 
 from dasc_ros.classification.described import Described
-from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.features.descriptors import SIFT_SIZE
 from dasc_ros.features.extraction import Whitening
 from dasc_ros.records import Array

@@ -41,9 +41,8 @@ class Examples:
 
         def sample(image: int) -> Described:
             described, random = self.images[image](), np.random.default_rng([settings.seed, image])
-            return described[
-                random.permutation(len(described))[: per_class // counts[self.labels[image]] + 1]
-            ]
+            share = per_class // counts[self.labels[image]] + 1
+            return described[random.permutation(len(described))[:share]]
 
         total = len(self.images)
         return list(self.progress(map_in_order(sample, range(total)), "Sampling features", total))

@@ -8,13 +8,21 @@ A ridge of the size of the Gram matrix's rounding keeps every pivot positive, al
 on each other. It acts on a pass's change of the code, not on the code, so the optimum stays the same.
 """
 
-from typing import Any
-
 import numpy as np
 
-from dasc_ros.compiled import inlined, kernel
+from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.records import Array
-from dasc_ros.simd import converted, load, repeat, store, totals
+from dasc_ros.simd import bits_above, converted, load, lowest_bit, peak_of, repeat, store, totals, where_above
+
+_USED = np.finfo(np.float64).max  # the bar of an atom that is in the support
+_ONE_HOT = np.eye(17)[8]
+
+
+def scratch_table(members: int) -> Array:
+    """Room for a Gram matrix of whole vectors. Its last rows hold the diagonal, and the pivot's row."""
+    table = aligned(((members + 15) // 16 * 16 + 8,) * 2, np.float64)
+    table[:] = 0
+    return table
 
 
 @inlined
@@ -34,68 +42,90 @@ def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Arr
                 b = b + own * load(atoms, (members[column + 1], at), 16)
                 c = c + own * load(atoms, (members[column + 2], at), 16)
                 d = d + own * load(atoms, (members[column + 3], at), 16)
-            store(
-                table,
-                (row, column),
-                converted(totals(a, b, c, d), np.float64) * load(signs, column, 4) * signs[row],
-            )
+            products = converted(totals(a, b, c, d), np.float64)
+            store(table, (row, column), products * load(signs, column, 4) * signs[row])
     for row in _up_to(size):
         for column in range(row):
             table[column, row] = table[row, column]
         table[row, row] *= 1 + 16 * np.finfo(atoms.dtype).eps
+        table[len(table) - 2, row] = table[row, row]
 
 
 @inlined
-def _sweep(table: Array, size: int, pivot: Any, direction: float) -> None:
+def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
     """Take an atom into the support (direction 1) or out of it (-1)."""
-    inverse = 1 / table[pivot, pivot]
-    spare = len(table) - 1  # holds the pivot's row, changed so that one update also sets its row and column
+    own, spare, diagonal = np.uint64(pivot), np.uint64(len(table) - 1), np.uint64(len(table) - 2)
+    inverse = 1 / table[own, own]
+    for at in range(0, size, 8):  # the pivot's row, changed so that one update also sets its row and column
+        is_own = load(_ONE_HOT, 8 - min(max(pivot - at, -1), 8), 8)
+        store(table, (spare, at), load(table, (own, at), 8) - is_own * direction)
     for at in range(0, size, 8):
-        store(table, (spare, at), load(table, (pivot, at), 8))
-    table[spare, pivot] -= direction
-    for at in range(0, size, 8):
-        scaled = load(table, (spare, at), 8) * inverse
+        changes = load(table, (spare, at), 8)
+        scaled = changes * inverse
+        store(table, (diagonal, at), load(table, (diagonal, at), 8) - scaled * changes)
         for row in _up_to(size):
-            store(table, (row, at), load(table, (row, at), 8) - scaled * table[np.uint64(spare), row])
-    table[pivot, pivot] = -inverse
+            store(table, (row, at), load(table, (row, at), 8) - scaled * table[spare, row])
+    table[own, own] = table[diagonal, own] = -inverse
 
 
 @inlined
-def _enter(table: Array, size: int, atom: Any, state: Array, used: Array) -> None:
+def _longest_step(table: Array, size: int, atom: int, state: Array, bars: Array) -> tuple[float, int]:
+    """How far an atom can rise, and the used atom that reaches zero there; -1 if it gets to its optimum."""
+    step, blocker = state[atom] / table[atom, atom], -1
+    for at in range(0, size, 8):
+        bits = bits_above(load(table, (atom, at), 8) * step, load(state, at, 8))
+        bits &= bits_above(load(bars, at, 8), _USED / 2) & ((1 << min(size - at, 8)) - 1)
+        while bits:
+            other, bits = at + lowest_bit(bits), bits & (bits - 1)
+            if table[atom, other] > 0 and state[other] < step * table[atom, other]:
+                step, blocker = max(state[other], 0.0) / table[atom, other], other
+    return step, blocker
+
+
+@inlined
+def _enter(table: Array, size: int, atom: int, tolerance: float, state: Array, bars: Array) -> None:
     """Raise an atom to its optimum, and drop each atom that this pushes to zero."""
     weight = 0.0
     while True:
-        step, blocker = state[atom] / table[atom, atom], np.int64(-1)
-        for other in _up_to(size):
-            if used[other] & (table[atom, other] > 0) & (state[other] < step * table[atom, other]):
-                step, blocker = max(state[other], 0.0) / table[atom, other], np.int64(other)
+        step, blocker = _longest_step(table, size, atom, state, bars)
         for at in range(0, size, 8):
             store(state, at, load(state, at, 8) - load(table, (atom, at), 8) * step)
         weight += step
         if blocker < 0:
+            state[atom], bars[atom] = weight, _USED
             _sweep(table, size, atom, 1.0)
-            state[atom], used[atom] = weight, True
             return
+        state[blocker], bars[blocker] = 0, tolerance
         _sweep(table, size, blocker, -1.0)
-        state[blocker], used[blocker] = 0, False
 
 
 @inlined
-def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: Array, used: Array) -> bool:
-    """`state` holds a used atom's weight, and an unused one's gain. Tells whether any atom was added."""
+def _most_gainful(table: Array, size: int, state: Array, bars: Array) -> int:
+    """The unused atom that would lower the objective most, or -1 if none would."""
+    best, most = -1, 0.0
+    for at in range(0, size, 16):
+        pulls, diagonal = load(state, at, 16), load(table, (len(table) - 2, at), 16)
+        lane, gain = peak_of(where_above(pulls, load(bars, at, 16), pulls * pulls / diagonal, 0))
+        if gain > most:
+            best, most = at + lane, gain
+    return best
+
+
+@inlined
+def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: Array, bars: Array) -> bool:
+    """Tells whether any atom was added. `state` holds a used atom's weight, and an unused one's pull.
+    `bars` holds the pull that an atom needs to enter."""
+    store(bars, size, repeat(np.inf, 16))
     for atom in range(size):
-        used[atom] = weights[atom] > 0
-        if used[atom]:
+        bars[atom] = _USED if weights[atom] > 0 else tolerance
+        if weights[atom] > 0:
             _sweep(table, size, atom, 1.0)
             state[atom] = weights[atom]
     for added in range(8 * size):  # rounding could make it cycle
-        best, most = np.int64(-1), 0.0
-        for atom in _up_to(size):
-            gain = state[atom] ** 2 / table[atom, atom] * ((not used[atom]) & (state[atom] > tolerance))
-            best, most = np.int64(atom) if gain > most else best, max(gain, most)
+        best = _most_gainful(table, size, state, bars)
         if best < 0:
             return added > 0
-        _enter(table, size, best, state, used)
+        _enter(table, size, best, tolerance, state, bars)
     return True
 
 
@@ -103,13 +133,13 @@ def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: 
 def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: Array, table: Array) -> Array:
     """Improve the codes of `rows` in place with the candidates `found`. Tells which ones changed.
 
-    `unit` scales the longest atom to length 1, where the sweep is most precise. `table` is
-    square scratch space, a multiple of 8 and at least 8 wider than a support and its candidates.
+    `unit` scales the longest atom to length 1, where the sweep is most precise. `table` is from
+    `scratch_table`.
     """
     (candidates, correlations), (signals, atoms, half_lam, tolerances, unit) = found, problem
     support, values, counts = codes
     room = len(table)
-    state, used = np.zeros(room), np.zeros(room, np.bool_)
+    state, bars = np.zeros(room), np.zeros(room + 16)
     members, signs, weights = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
     changed = np.zeros(len(rows), np.bool_)
     for turn, row in enumerate(rows):
@@ -124,12 +154,12 @@ def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: A
             weights[size], state[size] = 0, (abs(correlations[turn, at]) - half_lam) * unit
             size += candidates[turn, at] >= 0
         _fill_gram(atoms, members, signs, size, table)
-        changed[turn] = _optimise(table, size, weights, tolerances[row] * unit, state, used)
+        changed[turn] = _optimise(table, size, weights, tolerances[row] * unit, state, bars)
         counts[row] = 0
         for at in range(0, atoms.shape[1], 16):
             store(residuals, (row, at), load(signals, (row, at), 16))
         for member in range(size):
-            if used[member] and state[member] > 0 and counts[row] < support.shape[1]:
+            if bars[member] == _USED and state[member] > 0 and counts[row] < support.shape[1]:
                 value = signs[member] * state[member]
                 support[row, counts[row]], values[row, counts[row]] = members[member], value
                 counts[row] += 1

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from dasc_ros.coding.lasso import encode
 from dasc_ros.coding.search import AtomIndex
+from dasc_ros.coding.shortlist import shortlist_for
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import DictionarySettings
 
@@ -15,7 +16,8 @@ class GlobalDictionary:
     """Dictionaries side by side (Eq. 11). `owners` gives each atom's dictionary."""
 
     def __init__(self, dictionaries: Sequence[Array], settings: DictionarySettings) -> None:
-        self.index = AtomIndex(np.concatenate(dictionaries))
+        atoms = np.concatenate(dictionaries)
+        self.index = AtomIndex(atoms, shortlist_for(atoms) if settings.solver_passes else None)
         self.count = len(dictionaries)
         self.owners = np.repeat(np.arange(self.count, dtype=np.int32), [len(each) for each in dictionaries])
         self._settings = settings
@@ -34,7 +36,3 @@ def response_shares(responses: Array) -> Array:
     """Each dictionary's part of each feature's positive responses."""
     positive = np.maximum(responses, 0)
     return positive / (positive.sum(axis=1, keepdims=True) + np.float32(1e-9))
-
-
-def unit_rows(rows: Array) -> Array:
-    return (rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)).astype(np.float32)

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from dasc_ros.coding.active_set import refine
+from dasc_ros.coding.active_set import refine, scratch_table
 from dasc_ros.coding.search import AtomIndex, padded
-from dasc_ros.compiled import aligned
 from dasc_ros.errors import DataError, SettingsError
 from dasc_ros.records import Array
 from dasc_ros.threads import split_rows
@@ -34,7 +33,9 @@ def sparse_encode(
     if not 0 <= lam < np.inf:
         raise SettingsError(f"lam must be a finite number, 0 or more, not {lam}")
     dtype = np.float32 if signals.dtype == atoms.dtype == np.float32 else np.float64
-    return encode(signals, AtomIndex(atoms.astype(dtype, copy=False)), lam, nonnegative=nonnegative)
+    codes = encode(signals, AtomIndex(atoms.astype(dtype, copy=False)), lam, nonnegative=nonnegative)
+    codes.sort_indices()
+    return codes
 
 
 def _checked(rows: ArrayLike, name: str) -> Array:
@@ -65,9 +66,7 @@ def encode(
 
     split_rows(solve_rows, len(signals))
     values, support, counts = map(np.concatenate, zip(*(chunks[at] for at in sorted(chunks)), strict=True))
-    codes = sparse.csr_matrix((values, support, np.r_[0, counts.cumsum()]), (len(signals), len(index.atoms)))
-    codes.sort_indices()
-    return codes
+    return sparse.csr_matrix((values, support, np.r_[0, counts.cumsum()]), (len(signals), len(index.atoms)))
 
 
 def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> tuple[Array, ...]:
@@ -77,12 +76,8 @@ def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: i
     counts, residuals = np.zeros(count, np.int64), signals.copy()
     lengths = np.sqrt(np.einsum("ij,ij->i", signals, signals))
     tolerances = (np.finfo(signals.dtype).eps ** 0.8 * index.longest * lengths).astype(np.float64)
-    problem, unsolved = (
-        (signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1)),
-        np.arange(count),
-    )
-    table = aligned(((room + _CANDIDATES + 15) // 16 * 16 + 8,) * 2, np.float64)
-    table[:] = 0
+    problem = (signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1))
+    unsolved, table = np.arange(count), scratch_table(room + _CANDIDATES)
     for _ in range(passes):
         found = index.strongest(
             residuals[unsolved], _CANDIDATES, lam / 2 + tolerances[unsolved], signed=signed

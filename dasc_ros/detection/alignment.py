@@ -17,10 +17,8 @@ _OVERSHOOT = 1.5  # steps fall short where the pictures differ
 def _linearise(taught: Array, seen: Array, terms: Array) -> None:
     """Rows 0-5: each sample's change with the six terms of the warp. Row 6: its error."""
     taught_mean, seen_mean, taught_variance, seen_variance, _ = moments(taught, seen, GREY)
-    taught_gain, seen_gain = (
-        np.float32((taught_variance + 1) ** -0.5),
-        np.float32((seen_variance + 1) ** -0.5),
-    )
+    taught_gain = np.float32((taught_variance + 1) ** -0.5)
+    seen_gain = np.float32((seen_variance + 1) ** -0.5)
     offset, middle = np.float32(taught_mean * taught_gain - seen_mean * seen_gain), np.float32((SIDE - 1) / 2)
     for at in range(INNER):
         here = at + SIDE + 1

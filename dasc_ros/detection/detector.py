@@ -10,7 +10,7 @@ from scipy import sparse
 from dasc_ros.detection.catalogue import Catalogue
 from dasc_ros.detection.matching import Matcher
 from dasc_ros.detection.scoring import judge, view_odds
-from dasc_ros.detection.verification import Candidates, verify
+from dasc_ros.detection.verification import Candidates, Verifier
 from dasc_ros.detection.voting import cast_votes, find_modes
 from dasc_ros.features.pyramid import Pyramid
 from dasc_ros.records import Array
@@ -50,7 +50,7 @@ class Detector:
         self._matcher = Matcher(
             self._catalogue, [each.descriptors for each in catalogues], self._owners, widths
         )
-        self._offsets = offsets
+        self._verifier, self._offsets = Verifier(self._catalogue), offsets
 
     def detect(self, frame: CodedFrame) -> Objects:
         candidates = self.candidates(frame)
@@ -69,4 +69,4 @@ class Detector:
         stored = catalogue.keypoints.take(nearest, axis=0).astype(np.float32)
         votes = cast_votes(frame.keypoints, nearest, weights, stored, catalogue.views, self._owners)
         modes = find_modes(votes, len(frame.keypoints), _MOST_CANDIDATES)
-        return verify(modes, votes, frame.pyramid, frame.keypoints, frame.shares, catalogue)
+        return self._verifier.verify(modes, votes, frame.pyramid, frame.keypoints, frame.shares)

@@ -9,6 +9,7 @@ import numpy as np
 from dasc_ros.compiled import inlined
 from dasc_ros.detection.voting import VIEW, VIEW_X, VIEW_Y, WEIGHT, WINDOW, centre_of, turn_of
 from dasc_ros.records import Array
+from dasc_ros.simd import largest, load, maximum, repeat
 
 _WINDOW_TRUST = 0.3  # a vote's turn and size count like points this many window sides from its feature
 _INLIER_DISTANCE = 0.17  # in object sizes
@@ -63,11 +64,8 @@ def fit_pose(votes: Array, own: Array, turn: complex, centre: complex, pose: Arr
             break
         mean_q = sum_q * (1 / support)
         spread, skew = sum_norm - support * _squared(mean_q), sum_qq - sum_q * mean_q
-        along, mirrored, stiff = (
-            sum_p_conj_q - sum_p * mean_q.conjugate(),
-            sum_pq - sum_p * mean_q,
-            spread + _STIFFNESS,
-        )
+        along, mirrored = sum_p_conj_q - sum_p * mean_q.conjugate(), sum_pq - sum_p * mean_q
+        stiff = spread + _STIFFNESS
         new_turn = (along * stiff - mirrored * skew.conjugate()) * (1 / (spread * stiff - _squared(skew)))
         new_shear = (mirrored - new_turn * skew) * (1 / stiff)
         if not _squared(new_shear) < _MOST_SHEAR**2 * _squared(new_turn):
@@ -103,10 +101,12 @@ def invert(pose: Array, out: Array) -> None:
 
 @inlined
 def box_of(outline: Array, pose: Array) -> tuple[float, float, float, float]:
-    left = top = np.inf
-    right = bottom = -np.inf
-    for at in range(len(outline)):
-        x = pose[0, 0] * outline[at, 0] + pose[0, 1] * outline[at, 1] + pose[0, 2]
-        y = pose[1, 0] * outline[at, 0] + pose[1, 1] * outline[at, 1] + pose[1, 2]
-        left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-    return left, top, right, bottom
+    """`outline` holds a row of x and a row of y, in whole vectors."""
+    left = top = right = bottom = repeat(np.float32(-np.inf), 8)  # the first two are negated
+    for at in range(0, outline.shape[1], 8):
+        along, down = load(outline, (0, at), 8), load(outline, (1, at), 8)
+        x = along * pose[0, 0] + down * pose[0, 1] + pose[0, 2]
+        y = along * pose[1, 0] + down * pose[1, 1] + pose[1, 2]
+        left, right = maximum(x * -1, left), maximum(x, right)
+        top, bottom = maximum(y * -1, top), maximum(y, bottom)
+    return -largest(left), -largest(top), largest(right), largest(bottom)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.detection.fitting import invert
-from dasc_ros.detection.templates import coverage_at
+from dasc_ros.detection.templates import as_columns, find_covered
 from dasc_ros.features.keypoints import X, Y
 from dasc_ros.records import NO_CLUSTER, Array
 
@@ -19,7 +18,8 @@ _LEAST_CHANCE = 0.35  # of an object, for its features to take its label
 
 def strongest_responses(shares: Array, classes: int) -> tuple[Array, Array]:
     """Eq. 13: each feature's class, or NO_OWNER where the background or nothing responds; and its share."""
-    owners, scores = shares.argmax(axis=1), shares.max(axis=1)
+    owners = shares.argmax(axis=1)
+    scores = shares[np.arange(len(owners)), owners]
     return np.where((owners < classes) & (scores > 0), owners, NO_OWNER), scores
 
 
@@ -44,32 +44,41 @@ def _share_near(sums: Array, x: float, y: float, owner: int) -> float:
     return share / count
 
 
-@kernel
 def sharpen(keypoints: Array, shares: Array, size: tuple[int, int], objects: tuple, owners: Array) -> tuple:
     """Change Eq. 13's `owners` in place, and return the features' scores and clusters.
 
     `objects` holds the detections' classes, chances, templates and placements, best first.
     """
-    classes, chances, templates, placements = objects
-    sums, inverse = _cell_sums(keypoints, shares, size), np.empty((2, 3))
+    sums = _cell_sums(keypoints, shares, size)
     scores, clusters = np.zeros(len(keypoints), np.float32), np.full(len(keypoints), NO_CLUSTER, np.int32)
-    claims = np.zeros(len(keypoints))
-    for cluster in range(len(classes)):
-        template = templates[cluster]
-        invert(placements[cluster], inverse)
-        for at in range(len(keypoints)):
-            cover = coverage_at(template, inverse, keypoints[at, X], keypoints[at, Y])
-            if cover > 0.5 and (clusters[at] == NO_CLUSTER or chances[cluster] >= _LEAST_CHANCE):
-                share = _share_near(sums, keypoints[at, X], keypoints[at, Y], classes[cluster])
-                if share > _LEAST_SHARE and chances[cluster] * cover * share > claims[at] * 1.5:
-                    clusters[at], claims[at] = cluster, chances[cluster] * cover * share
-                    scores[at] = chances[cluster] * min(1.0, 0.6 + share)
+    _join_clusters(as_columns(keypoints), sums, objects, scores, clusters)
+    _settle_owners(keypoints, sums, objects, scores, clusters, owners)
+    return scores, clusters
+
+
+@kernel
+def _join_clusters(points: Array, sums: Array, objects: tuple, scores: Array, clusters: Array) -> None:
+    classes, chances, templates, placements = objects
+    claims, covered, covers = np.zeros(len(scores)), np.empty(len(scores), np.int64), np.empty(len(scores))
+    for cluster, chance in enumerate(chances):
+        for turn in range(find_covered(templates[cluster], placements[cluster], points, covered, covers)):
+            at, cover = covered[turn], covers[turn]
+            if cover > 0.5 and (clusters[at] == NO_CLUSTER or chance >= _LEAST_CHANCE):
+                share = _share_near(sums, points[X, at], points[Y, at], classes[cluster])
+                if share > _LEAST_SHARE and chance * cover * share > claims[at] * 1.5:
+                    clusters[at], claims[at] = cluster, chance * cover * share
+                    scores[at] = chance * min(1.0, 0.6 + share)
+
+
+@kernel
+def _settle_owners(
+    keypoints: Array, sums: Array, objects: tuple, scores: Array, clusters: Array, owners: Array
+) -> None:
+    classes, chances = objects[:2]
     for at in range(len(keypoints)):
         if clusters[at] != NO_CLUSTER and chances[clusters[at]] >= _LEAST_CHANCE:
             owners[at] = classes[clusters[at]]
         else:
-            share = (
-                _share_near(sums, keypoints[at, X], keypoints[at, Y], owners[at]) if owners[at] >= 0 else 0.0
-            )
+            x, y = keypoints[at, X], keypoints[at, Y]
+            share = 0.0 if owners[at] == NO_OWNER else _share_near(sums, x, y, owners[at])
             owners[at], scores[at] = (owners[at], share / 2) if share > _SURE_SHARE else (NO_OWNER, 0.0)
-    return scores, clusters

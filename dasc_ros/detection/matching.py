@@ -6,17 +6,27 @@ from itertools import accumulate
 import numpy as np
 from scipy import sparse
 
-from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.detection.catalogue import BYTE_SCALE, NO_VIEW, Catalogue, quantised
 from dasc_ros.records import Array
-from dasc_ros.simd import bits_above, converted, load, lowest_bit, multiply_add, repeat, store, total
+from dasc_ros.simd import (
+    BYTE_SHIFT,
+    bits_above,
+    converted,
+    load,
+    lowest_bit,
+    multiply_add,
+    prefetch,
+    repeat,
+    store,
+    total,
+)
 from dasc_ros.threads import split_rows
 
 MATCHES = 8  # for each feature, each in another view
 
 _BLOCK = 16
-_SHIFT = 128  # stored bytes are unsigned
 _PROBES = 6  # a code's largest atoms, under which matches are sought
 _LEAST_COSINE = 0.55
 _SHARPNESS = 15.0  # how much nearer matches outweigh the others in a class's share
@@ -49,11 +59,15 @@ class Matcher:
         """(N, MATCHES) numbers of stored features, and the weights of their votes: 0 for none."""
         nearest = np.full((len(descriptors), MATCHES), -1, np.int32)
         weights = np.zeros((len(descriptors), MATCHES), np.float32)
-        values = quantised(unit_rows(descriptors))
-        features = (values.view(np.int32), -_SHIFT * values.sum(axis=1, dtype=np.int32))
-        stored = (*self._stored, self._inverse_lengths[descriptors.shape[1]], self._owners)
-        chosen = (codes.indptr, codes.indices, codes.data)
-        split_rows(_match, len(nearest), features, chosen, stored, nearest, weights)
+        stored = (*self._stored, self._inverse_lengths[descriptors.shape[1]])
+
+        def match_rows(start: int, stop: int) -> None:
+            values = quantised(unit_rows(descriptors[start:stop]))
+            features = (values.view(np.int32), -BYTE_SHIFT * values.sum(axis=1, dtype=np.int32))
+            chosen = (codes.indptr[start : stop + 1], codes.indices, codes.data)
+            _match(features, chosen, stored, self._owners, nearest[start:stop], weights[start:stop])
+
+        split_rows(match_rows, len(nearest))
         return nearest, weights
 
 
@@ -62,7 +76,7 @@ def _pack(words: Array, first: int, blocks: Array) -> None:
     for row in range(len(words)):
         block, lane = divmod(first + row, _BLOCK)
         for at in range(words.shape[1]):
-            blocks[block, at, lane] = words[row, at] ^ (_SHIFT * 0x01010101)
+            blocks[block, at, lane] = words[row, at] ^ (BYTE_SHIFT * 0x01010101)
 
 
 @kernel
@@ -79,20 +93,18 @@ def _inverse_lengths(values: Array, width: int) -> Array:
 
 
 @inlined
-def _insert(stored: int, view: int, cosine: float, nearest: Array, views: Array, cosines: Array) -> None:
-    """Keep the matches sorted. The one that gives way is the same view's, or else the last."""
+def _insert(stored: int, view: int, cosine: float, nearest: Array, views: Array, cosines: Array) -> float:
+    """Keep the matches sorted, and return the last one's cosine. The same view's gives way, or the last."""
     place = 0
     while place < MATCHES - 1 and views[place] != view:
         place += 1
     if cosine > cosines[place]:
-        while place and cosine > cosines[place - 1]:
-            nearest[place], views[place], cosines[place] = (
-                nearest[place - 1],
-                views[place - 1],
-                cosines[place - 1],
-            )
-            place -= 1
+        while place > 0 and cosine > cosines[place - 1]:
+            above = place - 1
+            nearest[place], views[place], cosines[place] = nearest[above], views[above], cosines[above]
+            place = above
         nearest[place], views[place], cosines[place] = stored, view, cosine
+    return cosines[MATCHES - 1]
 
 
 @inlined
@@ -113,10 +125,10 @@ def _weigh(views: Array, cosines: Array, background: float, owners: Array, out: 
 
 
 @inlined
-def _enqueue(start: int, stop: int, codes: tuple, firsts: Array, queue: Array) -> None:
+def _enqueue(codes: tuple, firsts: Array, queue: Array) -> None:
     """Chain each feature to its code's largest atoms. A row of `queue` is a feature and the next row."""
     (edges, atoms, weights), count = codes, 0
-    for row in range(start, stop):
+    for row in range(len(edges) - 1):
         for at in range(edges[row], edges[row + 1]):
             larger = 0
             for other in range(np.uint64(edges[row]), np.uint64(edges[row + 1])):
@@ -127,49 +139,52 @@ def _enqueue(start: int, stop: int, codes: tuple, firsts: Array, queue: Array) -
 
 
 @inlined
-def _cosines(features: tuple, row: int, blocks: Array, inverse_lengths: Array, block: int) -> Array:
-    words, offsets = features
-    even, odd = repeat(offsets[row], _BLOCK), repeat(np.int32(0), _BLOCK)
-    for at in range(0, words.shape[1], 2):  # two sums, so that neither waits for its last step
-        even = multiply_add(even, load(blocks, (block, at, 0), _BLOCK), words[row, at])
-        odd = multiply_add(odd, load(blocks, (block, at + 1, 0), _BLOCK), words[row, at + 1])
-    return (converted(even, np.float32) + converted(odd, np.float32)) * load(
-        inverse_lengths, block * _BLOCK, _BLOCK
-    )
+def _cosines(words: Array, offset: int, blocks: Array, inverse_lengths: Array, block: int) -> Array:
+    even, odd = repeat(offset, _BLOCK), repeat(np.int32(0), _BLOCK)
+    for pair in range(np.uint64(len(words) // 2)):  # two sums, so that neither waits for its last step
+        at = pair + pair
+        even = multiply_add(even, load(blocks, (block, at, 0), _BLOCK), words[at])
+        odd = multiply_add(odd, load(blocks, (block, at + 1, 0), _BLOCK), words[at + np.uint64(1)])
+    return converted(even + odd, np.float32) * load(inverse_lengths, block * _BLOCK, _BLOCK)
 
 
 @inlined
 def _scan(features: tuple, row: int, stored: tuple, first: int, last: int, best: tuple, found: Array) -> None:
     """Compare one feature with the stored ones from `first` to `last`."""
-    (_, blocks, stored_views, inverse_lengths, _), (nearest, views, cosines, background) = stored, best
-    is_background = stored_views[first] == NO_VIEW
-    for block in range(first // _BLOCK, (last + _BLOCK - 1) // _BLOCK):
-        begin = block * _BLOCK
-        store(found, 0, _cosines(features, row, blocks, inverse_lengths, block))
-        bits = bits_above(
-            load(found, 0, _BLOCK), background[row] if is_background else cosines[row, MATCHES - 1]
-        )
-        bits &= (1 << min(last - begin, _BLOCK)) - (1 << max(first - begin, 0))
+    (_, blocks, stored_views, inverse_lengths), (nearest, views, cosines, bars) = stored, best
+    words, offset, is_background = features[0][row], features[1][row], stored_views[first] == NO_VIEW
+    bar = bars[row, int(is_background)]
+    for begin in range(first - first % _BLOCK, last, _BLOCK):
+        own = _cosines(words, offset, blocks, inverse_lengths, begin // _BLOCK)
+        store(found, 0, own)
+        bits = bits_above(own, bar) & ((1 << min(last - begin, _BLOCK)) - (1 << max(first - begin, 0)))
         while bits:
-            lane, bits = lowest_bit(bits), bits & (bits - 1)
+            lane = lowest_bit(bits)
             if is_background:
-                background[row] = max(background[row], found[lane])
-            elif found[lane] > cosines[row, MATCHES - 1]:
-                _insert(
-                    begin + lane,
-                    stored_views[begin + lane],
-                    found[lane],
-                    nearest[row],
-                    views[row],
-                    cosines[row],
-                )
+                bar = found[lane]
+            else:
+                at = begin + lane
+                bar = _insert(at, stored_views[at], found[lane], nearest[row], views[row], cosines[row])
+            bits &= (bits - 1) & bits_above(own, bar)
+    bars[row, int(is_background)] = bar
 
 
 @inlined
-def _scan_all(firsts: Array, queue: Array, features: tuple, stored: tuple, best: tuple, found: Array) -> None:
-    edges = stored[0]
-    for atom in range(len(firsts)):
-        at = firsts[atom] if edges[atom] < edges[atom + 1] else -1
+def _fetch(stored: tuple, atom: int) -> None:
+    edges, blocks, views, inverse_lengths = stored
+    for block in range(edges[atom] // _BLOCK, (edges[atom + 1] + _BLOCK - 1) // _BLOCK):
+        prefetch(views, block * _BLOCK)
+        prefetch(inverse_lengths, block * _BLOCK)
+        for at in range(blocks.shape[1]):
+            prefetch(blocks, (block, at, 0))
+
+
+@inlined
+def _scan_all(atoms: Array, chains: tuple, features: tuple, stored: tuple, best: tuple, found: Array) -> None:
+    (firsts, queue), edges = chains, stored[0]
+    for turn, atom in enumerate(atoms):
+        _fetch(stored, atoms[min(turn + 1, len(atoms) - 1)])
+        at = firsts[atom]
         while at >= 0:
             _scan(features, queue[at, 0], stored, edges[atom], edges[atom + 1], best, found)
             at = queue[at, 1]
@@ -177,17 +192,17 @@ def _scan_all(firsts: Array, queue: Array, features: tuple, stored: tuple, best:
 
 @kernel
 def _match(
-    start: int, stop: int, features: tuple, codes: tuple, stored: tuple, nearest: Array, weights: Array
+    features: tuple, codes: tuple, stored: tuple, owners: Array, nearest: Array, weights: Array
 ) -> None:
     """Goes through the atoms, not the features: each stored feature then comes from memory once."""
-    edges, owners = stored[0], stored[4]
+    edges, rows = stored[0], len(nearest)
     firsts, queue = np.full(len(edges) - 1, -1, np.int32), np.empty((len(codes[1]), 2), np.int32)
-    views, cosines = (
-        np.full((stop, MATCHES), NO_VIEW, np.int32),
-        np.full((stop, MATCHES), _LEAST_COSINE, np.float32),
-    )
-    background, found = np.full(stop, _LEAST_COSINE, np.float32), np.empty(_BLOCK, np.float32)
-    _enqueue(start, stop, codes, firsts, queue)
-    _scan_all(firsts, queue, features, stored, (nearest, views, cosines, background), found)
-    for row in range(start, stop):
-        _weigh(views[row], cosines[row], background[row], owners, weights[row])
+    views = np.full((rows, MATCHES), NO_VIEW, np.int32)
+    cosines = np.full((rows, MATCHES), _LEAST_COSINE, np.float32)
+    bars = np.full((rows, 2), _LEAST_COSINE, np.float32)  # the weakest match, and the best in the background
+    _enqueue(codes, firsts, queue)
+    atoms = np.flatnonzero((firsts >= 0) & (edges[:-1] < edges[1:]))
+    best, found = (nearest, views, cosines, bars), np.empty(_BLOCK, np.float32)
+    _scan_all(atoms, (firsts, queue), features, stored, best, found)
+    for row in range(rows):
+        _weigh(views[row], cosines[row], bars[row, 1], owners, weights[row])

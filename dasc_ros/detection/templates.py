@@ -6,8 +6,11 @@ A placement is a 2 x 3 map from a template's samples, counted from its centre, t
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
+from dasc_ros.detection.fitting import invert
+from dasc_ros.features.keypoints import X, Y
 from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, sample, square_of
 from dasc_ros.records import Array
+from dasc_ros.simd import bits_above, load, lowest_bit, store
 
 SIDE = 32
 INNER = SIDE * (SIDE - 2) - 2  # samples of a flattened plane that have four neighbours
@@ -100,9 +103,27 @@ def compare_colours(taught: Array, seen: Array) -> tuple[float, float, float]:
     )
 
 
-@inlined
-def coverage_at(template: Array, inverse_placement: Array, x: float, y: float) -> float:
-    """How far a packed template's object covers a point of the image, from 0 to 1."""
-    column = inverse_placement[0, 0] * x + inverse_placement[0, 1] * y + inverse_placement[0, 2] + SIDE / 2
-    row = inverse_placement[1, 0] * x + inverse_placement[1, 1] * y + inverse_placement[1, 2] + SIDE / 2
-    return template[COVERAGE, int(row), int(column)] / 127 if 0 <= column < SIDE and 0 <= row < SIDE else 0.0
+def as_columns(keypoints: Array) -> Array:
+    """Points for `find_covered`: the keypoints' transpose, filled up to whole vectors with NaN."""
+    points = np.full((keypoints.shape[1], len(keypoints) + -len(keypoints) % 16), np.nan, np.float32)
+    points[:, : len(keypoints)] = keypoints.T
+    return points
+
+
+@kernel
+def find_covered(template: Array, placement: Array, points: Array, found: Array, covers: Array) -> int:
+    """List the points that a packed template's object covers, and how far it does, up to 1."""
+    inverse, places, count = np.empty((2, 3)), np.empty((2, 16), np.float32), 0
+    invert(placement, inverse)
+    for first in range(0, points.shape[1], 16):
+        x, y, bits = load(points, (X, first), 16), load(points, (Y, first), 16), 0xFFFF
+        for axis in range(2):
+            along = x * inverse[axis, 0] + y * inverse[axis, 1] + (inverse[axis, 2] + SIDE / 2)
+            bits &= bits_above(along, 0) & ~bits_above(along, SIDE - 0.001)
+            store(places, (axis, 0), along)
+        while bits:
+            lane, bits = lowest_bit(bits), bits & (bits - 1)
+            cover = template[COVERAGE, np.uint32(places[1, lane]), np.uint32(places[0, lane])]
+            found[count], covers[count] = first + lane, cover * _FROM_BYTES[COVERAGE]
+            count += cover > 0
+    return count

@@ -4,7 +4,6 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from dasc_ros.detection.boxes import overlaps
 from dasc_ros.detection.flow import Grid, SmallFrame
@@ -126,6 +125,8 @@ def _pair(targets: list[Target], detections: list[Detection], min_score: float) 
     """The index of the detection that continues each target, for those that have one."""
     if not targets or not detections:
         return {}
+    from scipy.optimize import linear_sum_assignment  # 20 MB, which only tracks need
+
     expected, boxes = np.array([target.box for target in targets]), [found.box for found in detections]
     scores = np.array([found.score for found in detections])
     overlap = overlaps(expected, boxes)

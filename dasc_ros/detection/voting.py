@@ -5,6 +5,7 @@ import numpy as np
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
+from dasc_ros.simd import load, peak_of
 from dasc_ros.threads import share_rows
 
 # A vote is a column of these. It says that its view is turned and scaled by the complex number TURN.
@@ -34,16 +35,9 @@ def cast_votes(
             size, angle, at = here[SIZE] / there[SIZE], here[ANGLE] - there[ANGLE], places[owners[view]]
             turn = complex(size * np.cos(angle), size * np.sin(angle))
             centre = complex(here[X], here[Y]) - turn * complex(there[X], there[Y])
-            votes[CENTRE_X, at], votes[CENTRE_Y, at], votes[LOG_SIZE, at] = (
-                centre.real,
-                centre.imag,
-                np.log(size),
-            )
-            votes[TURN_X, at], votes[TURN_Y, at], votes[WEIGHT, at] = (
-                turn.real,
-                turn.imag,
-                weights[row, column],
-            )
+            votes[CENTRE_X, at], votes[CENTRE_Y, at] = centre.real, centre.imag
+            votes[LOG_SIZE, at], votes[WEIGHT, at] = np.log(size), weights[row, column]
+            votes[TURN_X, at], votes[TURN_Y, at] = turn.real, turn.imag
             votes[VIEW_X, at], votes[VIEW_Y, at], votes[WINDOW, at] = there[X], there[Y], there[SIZE]
             votes[FEATURE, at], votes[VIEW, at], votes[OWNER, at] = row, view, owners[view]
             places[owners[view]] += 1
@@ -69,9 +63,8 @@ def agreement(votes: Array, start: int, stop: int, weights: Array, place: Array,
     mass = np.float32(0)
     for at in range(len(xs)):
         dx, dy, ds = xs[at] - x, ys[at] - y, sizes[at] - size
-        out[at] = own[at] * max(
-            np.float32(1) - (dx * dx + dy * dy) * per_pixel - ds * ds * per_size, np.float32(0)
-        )
+        distance = (dx * dx + dy * dy) * per_pixel + ds * ds * per_size
+        out[at] = own[at] * max(np.float32(1) - distance, np.float32(0))
         mass += out[at]
     return float(mass)
 
@@ -90,23 +83,34 @@ def _move_to(votes: Array, at: int, place: Array) -> None:
         place[axis] = votes[axis, at]
 
 
+@inlined
+def _heaviest(masses: Array) -> int:
+    best, most = 0, np.float32(-1)
+    for at in range(0, len(masses), 16):
+        lane, mass = peak_of(load(masses, at, 16))
+        if mass > most:
+            best, most = at + lane, mass
+    return best
+
+
 @kernel
 def _class_modes(votes: Array, start: int, stop: int, seeds: Array, features: int, modes: Array) -> None:
     """Take the heaviest mode, use up its features, and repeat. Masses are brought up to date lazily."""
     weights, near = votes[WEIGHT].copy(), np.empty(stop - start, np.float32)
-    masses, is_used = np.empty(len(seeds)), np.zeros(features, np.bool_)
+    masses, is_used = np.full(len(seeds) + -len(seeds) % 16, -1, np.float32), np.zeros(features, np.bool_)
     for at, seed in enumerate(seeds):
         _move_to(votes, seed, modes[0])
         masses[at] = agreement(votes, start, stop, weights, modes[0], near)
     for number in range(len(modes)):
-        mode = modes[number]
+        mode, best = modes[number], _heaviest(masses)
         while True:
-            best = masses.argmax()
             _move_to(votes, seeds[best], mode)
             masses[best] = mass = agreement(votes, start, stop, weights, mode, near)
-            if not mass < masses.max():
+            rival = _heaviest(masses)
+            if not mass < masses[rival]:
                 break
-        if mass < _WEAKEST_MODE:
+            best = rival
+        if not mass >= _WEAKEST_MODE:
             return
         for _ in range(2):  # mean shift
             for axis in range(3):

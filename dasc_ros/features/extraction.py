@@ -89,10 +89,8 @@ def embed(measured: Measurements, whitening: Whitening | None, settings: Feature
     mean, projection = np.zeros(SIFT_SIZE, np.float32), np.empty((0, SIFT_SIZE), np.float32)
     if whitening is not None:
         mean, projection = whitening.mean, whitening.projection
-    out = np.empty(
-        (len(measured), projection.shape[1] + COLOUR_SIZE * (settings.colour_weight > 0)), np.float32
-    )
-    arrays = (measured.sift, measured.colours, mean, projection)
+    out = np.empty((len(measured), descriptor_width(settings)), np.float32)
+    arrays = (measured.sift, measured.colours), (mean, projection)
     split_rows(_embed, len(out), *arrays, settings.colour_weight, out, least=512)
     return out
 
@@ -113,32 +111,33 @@ def _embed_colours(colours: Array, weight: float, out: Array) -> None:
         # Compressed, so that a pale colour counts and a vivid one does not drown the shape.
         gain = weight / np.sqrt(np.sqrt(colours[at] ** 2 + colours[at + 1] ** 2) + 0.05)
         out[at], out[at + 1] = colours[at] * gain, colours[at + 1] * gain
-        first_mean, second_mean = (
-            first_mean + out[at] * 2 / COLOUR_SIZE,
-            second_mean + out[at + 1] * 2 / COLOUR_SIZE,
-        )
+        first_mean += out[at] * 2 / COLOUR_SIZE
+        second_mean += out[at + 1] * 2 / COLOUR_SIZE
     for at in range(0, COLOUR_SIZE, 2):  # the light's colour shifts the mean, but leaves contrasts
         out[at], out[at + 1] = out[at] - first_mean / 2, out[at + 1] - second_mean / 2
 
 
+@inlined
+def _project(sift: Array, mean: Array, projection: Array, out: Array) -> None:
+    for first in range(0, projection.shape[1], 16):
+        a = b = c = d = repeat(np.float32(0), 16)  # four sums, so that none waits for its last step
+        for at in range(0, SIFT_SIZE, 4):
+            a = a + load(projection, (at, first), 16) * (sift[at] - mean[at])
+            b = b + load(projection, (at + 1, first), 16) * (sift[at + 1] - mean[at + 1])
+            c = c + load(projection, (at + 2, first), 16) * (sift[at + 2] - mean[at + 2])
+            d = d + load(projection, (at + 3, first), 16) * (sift[at + 3] - mean[at + 3])
+        store(out, first, (a + b) + (c + d))
+
+
 @kernel
-def _embed(
-    start: int,
-    stop: int,
-    sift: Array,
-    colours: Array,
-    mean: Array,
-    projection: Array,
-    weight: float,
-    out: Array,
-) -> None:
+def _embed(start: int, stop: int, measured: tuple, whitening: tuple, weight: float, out: Array) -> None:
+    (sift, colours), (mean, projection) = measured, whitening
     size = projection.shape[1]
     for row in range(start, stop):
-        for first in range(0, size, 16):
-            sums = load(sift, (row, first), 16) if not len(projection) else repeat(np.float32(0), 16)
-            for at in range(len(projection)):
-                sums = sums + load(projection, (at, first), 16) * (sift[row, at] - mean[at])
-            store(out, (row, first), sums)
+        if len(projection):
+            _project(sift[row], mean, projection, out[row])
+        else:
+            store(out, (row, 0), load(sift, (row, 0), SIFT_SIZE))
         _to_unit_length(out[row, :size])
         if out.shape[1] > size:
             _embed_colours(colours[row], weight, out[row, size:])

@@ -3,6 +3,8 @@
 Keypoints are (N, 4) float32 rows of x, y, the window's side and its angle, in level 0's pixels.
 """
 
+from functools import partial
+
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
@@ -11,6 +13,7 @@ from dasc_ros.limits import MAX_FEATURES
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import FeatureSettings
 from dasc_ros.simd import bits_above, load, lowest_bit, maximum, store
+from dasc_ros.threads import side_by_side
 
 X, Y, SIZE, ANGLE = range(4)
 
@@ -94,9 +97,8 @@ def _level_corners(grey: Array, height: int, width: int, points: Array, count: i
         for first in range(_BORDER, width - _BORDER if y >= _BORDER else 0, 16):
             rivals = maximum(load(strength, (here, first - 1), 16), load(strength, (here, first + 1), 16))
             for x in range(first - 1, first + 2):
-                rivals = maximum(
-                    rivals, maximum(load(strength, (above, x), 16), load(strength, (below, x), 16))
-                )
+                rivals = maximum(rivals, load(strength, (above, x), 16))
+                rivals = maximum(rivals, load(strength, (below, x), 16))
             bits = bits_above(load(strength, (here, first), 16) - maximum(rivals, _WEAKEST), 0)
             bits &= (1 << min(16, width - _BORDER - first)) - 1
             while bits:
@@ -109,18 +111,23 @@ def _level_corners(grey: Array, height: int, width: int, points: Array, count: i
     return count
 
 
-@kernel
 def _corners(grey: Array, levels: Array) -> Array:
-    """Rows of x, y, level, priority and strength."""
+    """Rows of x, y, level, priority and strength. Level 0 has as many pixels as all the others."""
+    halves = (partial(_ranked_corners, grey, levels, *span) for span in ((0, 1), (1, len(levels))))
+    return np.concatenate(side_by_side(*halves))
+
+
+@kernel
+def _ranked_corners(grey: Array, levels: Array, start: int, stop: int) -> Array:
     points, count = np.empty(((levels[:, 1] * levels[:, 2]).sum() // 4 + 1, 5), np.float32), 0
-    for level in range(len(levels)):
+    for level in range(start, stop):
         top, height, width = levels[level]
         first, count = count, _level_corners(grey[top:], height, width, points, count)
         crowding = np.zeros((height // _CELL + 1, width // _CELL + 1))
         for point in points[first:count]:
             crowding[int(point[1]) // _CELL, int(point[0]) // _CELL] += point[4]
+        gains = _COARSE_BONUS**level / crowding**_SPREAD
         for point in points[first:count]:
-            crowd = crowding[int(point[1]) // _CELL, int(point[0]) // _CELL]
-            point[2], point[3] = level, point[4] / crowd**_SPREAD * _COARSE_BONUS**level
+            point[2], point[3] = level, point[4] * gains[int(point[1]) // _CELL, int(point[0]) // _CELL]
             point[0], point[1] = point[0] * levels[0, 2] / width, point[1] * levels[0, 1] / height
-    return points[:count].copy()
+    return points[:count]

@@ -4,6 +4,7 @@ Positions are continuous: the first pixel spans 0 to 1, and level L is level 0 d
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from dasc_ros.compiled import inlined, kernel
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import FeatureSettings
 from dasc_ros.simd import interpolate, load, maximum, minimum, store
+from dasc_ros.threads import side_by_side
 
 STEP = 2**0.5
 GREY, RED_GREEN, YELLOW_BLUE = range(3)
@@ -57,16 +59,25 @@ def build_pyramid(image: Array, *, colour: bool) -> Pyramid:
     levels = np.stack([heights.cumsum() - heights, heights, widths], axis=1)
     # A spare row and spare columns let kernels read whole vectors past a level's edge.
     planes = np.empty((3, heights.sum() + 1, widths[0] + 32), np.float32)
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
-    _fill(planes[GREY], levels, grey)
-    has_colour = False
-    if colour and image.ndim == 3:
-        small = cv2.resize(image, tuple(map(int, levels[_FIRST_COLOUR_LEVEL, :0:-1])))
-        opponents = np.empty((2, *small.shape[:2]), np.float32)
-        has_colour = _opponent_colours(small, opponents)
-        for plane in (RED_GREEN, YELLOW_BLUE) if has_colour else ():
-            _fill(planes[plane], levels[_FIRST_COLOUR_LEVEL:], opponents[plane - 1])
-    return Pyramid(planes, levels, has_colour)
+    if image.ndim == 2 or not colour:
+        _fill_grey(planes, levels, image)
+        return Pyramid(planes, levels, False)
+    jobs = (partial(fill, planes, levels, image) for fill in (_fill_grey, _fill_colours))
+    return Pyramid(planes, levels, bool(side_by_side(*jobs)[1]))
+
+
+def _fill_grey(planes: Array, levels: Array, image: Array) -> None:
+    _fill(planes[GREY], levels, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image)
+
+
+def _fill_colours(planes: Array, levels: Array, image: Array) -> bool:
+    """Tells whether the image has any."""
+    small = cv2.resize(image, tuple(map(int, levels[_FIRST_COLOUR_LEVEL, :0:-1])))
+    opponents = np.empty((2, *small.shape[:2]), np.float32)
+    has_colour = _opponent_colours(small, opponents)
+    for plane in (RED_GREEN, YELLOW_BLUE) if has_colour else ():
+        _fill(planes[plane], levels[_FIRST_COLOUR_LEVEL:], opponents[plane - 1])
+    return has_colour
 
 
 def _fill(plane: Array, levels: Array, source: Array) -> None:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from dasc_ros.coding.dictionary import unit_rows
 from dasc_ros.coding.encoders import quantise
-from dasc_ros.coding.search import AtomIndex
+from dasc_ros.coding.search import AtomIndex, unit_rows
 from dasc_ros.errors import DataError
 from dasc_ros.records import Array
 

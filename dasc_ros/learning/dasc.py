@@ -6,9 +6,8 @@ Atoms and features are rows here, so every matrix is the transpose of the paper'
 import numpy as np
 from scipy import linalg
 
-from dasc_ros.coding.dictionary import unit_rows
 from dasc_ros.coding.lasso import encode
-from dasc_ros.coding.search import AtomIndex
+from dasc_ros.coding.search import AtomIndex, unit_rows
 from dasc_ros.records import Array
 from dasc_ros.settings.pipeline import DictionarySettings
 

@@ -4,37 +4,44 @@ They are LLVM's generic vectors, which it maps to AVX, SSE or NEON. They take `+
 also with a scalar on the right. Nothing here checks bounds.
 """
 
-from dasc_ros.simd.products import HAS_BYTE_PRODUCTS, multiply_add
+from dasc_ros.simd.products import BYTE_SHIFT, LANES, multiply_add
 from dasc_ros.simd.sampling import interpolate
 from dasc_ros.simd.vectors import (
     bits_above,
     converted,
     count_bits,
+    largest,
     load,
     lowest_bit,
     maximum,
     minimum,
+    peak_of,
     prefetch,
     repeat,
     store,
     total,
     totals,
+    where_above,
 )
 
 __all__ = [
-    "HAS_BYTE_PRODUCTS",
+    "BYTE_SHIFT",
+    "LANES",
     "bits_above",
     "converted",
     "count_bits",
     "interpolate",
+    "largest",
     "load",
     "lowest_bit",
     "maximum",
     "minimum",
     "multiply_add",
+    "peak_of",
     "prefetch",
     "repeat",
     "store",
     "total",
     "totals",
+    "where_above",
 ]

@@ -1,50 +1,74 @@
-"""Multiply and add, on floats or on four bytes at once."""
+"""The product of four bytes with four others, in each lane: one instruction on recent CPUs."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from dasc_ros.simd.vectors import FAST, INT, as_vector, intrinsic, pick
+from dasc_ros.simd.vectors import INT, as_vector, intrinsic, pick
 
-HAS_BYTE_PRODUCTS = "+avx512vnni" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+class _Instruction(NamedTuple):
+    name: str
+    lanes: int
+    shift: int  # x86 takes the bytes of one side as unsigned
+    operand: ir.IntType
+
+
+_INSTRUCTIONS = {
+    "+avx512vnni": _Instruction("llvm.x86.avx512.vpdpbusd.512", 16, 128, INT),
+    "+avxvnni": _Instruction("llvm.x86.avx512.vpdpbusd.256", 8, 128, INT),
+    "+dotprod": _Instruction("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, 0, ir.IntType(8)),
+}
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+BYTE_INSTRUCTION = next((each for feature, each in _INSTRUCTIONS.items() if feature in _FEATURES), None)
+BYTE_SHIFT = BYTE_INSTRUCTION.shift if BYTE_INSTRUCTION else 0
+LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4  # of 32 bits, in a register
 
 
 @intrinsic
 def multiply_add(typing: Any, sums: Any, words: Any, word: Any) -> Any:
-    """`sums + words * word` on floats. On int32 each word is four bytes, unsigned in `words` and
-    signed in `word`, and their four products are added."""
+    """`sums + words * word` on int32, where a word is four signed bytes, and their products are added.
+
+    The bytes of `words` must be stored with BYTE_SHIFT added, and the caller takes that out of the sums.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = [values[0], values[1], as_vector(context, builder, values[2], word, words)]
-        if isinstance(sums.dtype, types.Float):
-            return builder.fadd(operands[0], builder.fmul(*operands[1:], flags=FAST), flags=FAST)
-        return (_native_byte_products if HAS_BYTE_PRODUCTS else _portable_byte_products)(builder, *operands)
+        operands = (values[0], values[1], as_vector(context, builder, values[2], word, words))
+        if BYTE_INSTRUCTION:
+            return _native_products(builder, BYTE_INSTRUCTION, operands)
+        return _portable_products(builder, *operands)
 
     return sums(sums, words, word), emit
 
 
-def _portable_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    top = ir.Constant(sums.type, [24] * sums.type.count)
-    for bits in (0, 8, 16, 24):
-        to_top = ir.Constant(sums.type, [bits] * sums.type.count)
-        left, right = (
-            builder.lshr(builder.shl(unsigned, to_top), top),
-            builder.ashr(builder.shl(signed, to_top), top),
-        )
-        sums = builder.add(sums, builder.mul(left, right))
+def _portable_products(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    """By way of 16-bit pairs, whose product LLVM knows how to make quickly."""
+    count = 2 * sums.type.count
+    halves, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(INT, count)
+
+    def byte_of(words: Any, to_top: int) -> Any:
+        raised = builder.shl(builder.bitcast(words, halves), ir.Constant(halves, [to_top] * count))
+        return builder.sext(builder.ashr(raised, ir.Constant(halves, [8] * count)), wide)
+
+    for to_top in (0, 8):
+        products = builder.mul(byte_of(left, to_top), byte_of(right, to_top))
+        even, odd = (pick(builder, products, products, range(first, count, 2)) for first in (0, 1))
+        sums = builder.add(sums, builder.add(even, odd))
     return sums
 
 
-def _native_byte_products(builder: Any, *operands: Any) -> Any:
-    shape = ir.FunctionType(ir.VectorType(INT, 16), [ir.VectorType(INT, 16)] * 3)
-    product = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx512.vpdpbusd.512")
-    parts = [
-        builder.call(product, [pick(builder, each, each, range(at, at + 16)) for each in operands])
-        for at in range(0, operands[0].type.count, 16)
-    ]
+def _native_products(builder: Any, instruction: _Instruction, operands: tuple[Any, ...]) -> Any:
+    step = instruction.lanes
+    factor = ir.VectorType(instruction.operand, step * INT.width // instruction.operand.width)
+    shape = ir.FunctionType(ir.VectorType(INT, step), [ir.VectorType(INT, step), factor, factor])
+    product = cgutils.get_or_insert_function(builder.module, shape, instruction.name)
+    parts = []
+    for at in range(0, operands[0].type.count, step):
+        own = (pick(builder, each, each, range(at, at + step)) for each in operands)
+        parts.append(builder.call(product, list(map(builder.bitcast, own, shape.args))))
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
         parts = [pick(builder, parts[at], parts[at + 1], lanes) for at in range(0, len(parts), 2)]

@@ -13,10 +13,8 @@ def interpolate(typing: Any, pixels: Any, stride: Any, x: Any, y: Any) -> Any:
     """Bilinear samples of a flattened float32 image with `stride` columns, at positions of 0 or more."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data, whole = (
-            context.make_array(pixels)(context, builder, values[0]).data,
-            Vector(types.int32, x.lanes),
-        )
+        data = context.make_array(pixels)(context, builder, values[0]).data
+        whole = Vector(types.int32, x.lanes)
         column, row = (builder.fptosi(each, context.get_value_type(whole)) for each in values[2:])
         offsets = builder.add(builder.mul(row, as_vector(context, builder, values[1], stride, whole)), column)
         across = builder.fsub(values[2], builder.sitofp(column, values[2].type))

@@ -9,7 +9,11 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
+from dasc_ros.compiled import inlined
+
 intrinsic: Any = extending.intrinsic  # its own annotations do not know that callers omit `typing`
+
+_Combine = Callable[[Any, Any, Any], Any]  # emits an operation on two vectors, given the builder
 
 INT = ir.IntType(32)
 FAST = ("contract", "reassoc", "arcp", "nsz")
@@ -109,18 +113,6 @@ def converted(typing: Any, vector: Any, kind: Any) -> Any:
 
 
 @intrinsic
-def total(typing: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rest = values[0]
-        while (half := rest.type.count // 2) > 0:
-            low, high = (pick(builder, rest, rest, range(at, at + half)) for at in (0, half))
-            rest = builder.fadd(low, high, flags=FAST)
-        return builder.extract_element(rest, INT(0))
-
-    return vector.dtype(vector), emit
-
-
-@intrinsic
 def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The `total` of each, as a vector of four, for little more than the cost of one."""
 
@@ -162,7 +154,37 @@ def count_bits(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
-def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
+@intrinsic
+def where_above(typing: Any, vector: Any, bound: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if `vector` exceeds `bound`, else `otherwise`. The others may be scalars."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        own = [
+            as_vector(context, builder, *each, vector) for each in zip(values, signature.args, strict=True)
+        ]
+        return builder.select(_greater(builder, own[0], own[1]), own[2], own[3])
+
+    return vector(vector, bound, then, otherwise), emit
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(_greater(builder, left, right), left, right)
+
+
+def _smaller(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(_greater(builder, right, left), left, right)
+
+
+def _arithmetic(instruction: str) -> _Combine:
+    def combine(builder: Any, left: Any, right: Any) -> Any:
+        if isinstance(left.type.element, ir.IntType):
+            return getattr(builder, instruction)(left, right)
+        return getattr(builder, f"f{instruction}")(left, right, flags=FAST)
+
+    return combine
+
+
+def _lanewise(combine: _Combine) -> Any:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -173,18 +195,42 @@ def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
     return apply
 
 
+def _over_lanes(combine: _Combine) -> Any:
+    @intrinsic
+    def apply(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            rest = values[0]
+            while (half := rest.type.count // 2) > 0:
+                rest = combine(
+                    builder, *(pick(builder, rest, rest, range(at, at + half)) for at in (0, half))
+                )
+            return builder.extract_element(rest, INT(0))
+
+        return vector.dtype(vector), emit
+
+    return apply
+
+
 def _define(operation: Any, instruction: str) -> None:
-    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=FAST))
+    apply = _lanewise(_arithmetic(instruction))
 
     @overload(operation)
     def on_vectors(left, right):  # type: ignore[no-untyped-def]  # numba compares the two signatures
         return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
 
 
-# Where the left side is NaN, both give the right.
-maximum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, left, right), left, right))
-minimum = _lanewise(lambda builder, left, right: builder.select(_greater(builder, right, left), left, right))
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+maximum, minimum = _lanewise(_larger), _lanewise(_smaller)  # where the left side is NaN, both give the right
+total, largest = _over_lanes(_arithmetic("add")), _over_lanes(_larger)
+
+
+@inlined
+def peak_of(vector: Any) -> tuple[int, Any]:
+    """The first lane that holds the largest value, and that value."""
+    peak = largest(vector)
+    return lowest_bit(~bits_above(vector * -1, -peak)), peak
+
+
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
+_define(operator.truediv, "div")

@@ -10,7 +10,7 @@ from dasc_ros.classification import Described, ImageClassifier, cross_validated,
 from dasc_ros.classification.encoding import Vocabulary, make_encoders
 from dasc_ros.classification.forms import in_form, learn_form
 from dasc_ros.classification.vocabularies import class_codebooks
-from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.features.extraction import measure, pyramid_of
 from dasc_ros.learning.clutter import dead_leaves
 

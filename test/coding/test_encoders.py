@@ -5,8 +5,7 @@ import pytest
 from scipy import linalg
 
 from dasc_ros.coding import encoders
-from dasc_ros.coding.dictionary import unit_rows
-from dasc_ros.coding.search import AtomIndex
+from dasc_ros.coding.search import AtomIndex, unit_rows
 
 SIGMA, LOCALITY, NEIGHBOURS = 0.3, 0.02, 5
 

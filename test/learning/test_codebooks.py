@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.errors import DataError
 from dasc_ros.learning.codebooks import learn_codebook
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dasc_ros import Settings, sparse_encode
-from dasc_ros.coding.dictionary import unit_rows
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.learning.dasc import improve_dictionary, learn_dictionary, second_moment
 
 SETTINGS = Settings(atoms=20, lam=0.15, mu=0.15, solver_passes=0, nonnegative=False)

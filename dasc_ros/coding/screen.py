@@ -1,0 +1,111 @@
+"""The 8-bit product of signals with atoms, which tells the few atoms that are worth a precise one.
+
+Atoms lie in cells of 64, with four values of each side by side, so that a load feeds a byte product.
+"""
+
+import numpy as np
+
+from dasc_ros.compiled import aligned, inlined, kernel
+from dasc_ros.records import Array
+from dasc_ros.simd import BYTE_SHIFT, LANES, converted, load, maximum, multiply_add, repeat, store
+from dasc_ros.threads import split_rows
+
+CELL = 64
+FULL_SCALE = 32000  # scores are kept as int16, to stay in the cache
+
+_TILE = 64 if LANES == 16 else 16  # atoms whose sums with four signals fit in the registers
+
+
+@inlined
+def _quantise(row: Array, step: float, shift: int, values: Array) -> tuple[float, float]:
+    """Round to whole steps. Returns the lengths of the row and of what was rounded off, in steps."""
+    length, error, per_step = np.float32(0), np.float32(0), 1 / step
+    for at in range(len(row)):
+        exact = np.float32(row[at] * per_step)
+        steps = np.rint(exact)
+        values[at] = np.int32(steps) + shift
+        length, error = length + exact * exact, error + (exact - steps) * (exact - steps)
+    return np.sqrt(length), np.sqrt(error)
+
+
+@inlined
+def _largest(row: Array) -> float:
+    largest = 0.0
+    for value in row:
+        largest = abs(value) if abs(value) > largest else largest
+    return largest
+
+
+@inlined
+def prepare(signal: Array, sizes: tuple, values: Array) -> tuple[int, float, float, float]:
+    """Quantise a signal. Returns its offset and factor for `score_all`, the correlation that a score of 1
+    stands for, and the most that a score can be off (by Cauchy-Schwarz)."""
+    atom_step, longest, rounding = sizes
+    step = _largest(signal) / 127 + 1e-100
+    length, error = _quantise(signal, step, 0, values)
+    unit = (length + error + 1) * step * (longest + rounding + atom_step) / FULL_SCALE
+    margin = ((length + error) * rounding + error * longest) * step / unit + 2
+    offset = 0
+    for value in values:
+        offset -= BYTE_SHIFT * value
+    return offset, step * atom_step / unit, unit, margin
+
+
+def packed(atoms: Array, order: Array, step: float) -> tuple[Array, float, float]:
+    """The atoms as cells of whole steps; the longest atom's length; and the most that is rounded off one."""
+    cells = aligned((-(-len(atoms) // CELL), atoms.shape[1] // 4, CELL), np.int32)
+    sizes = np.zeros((2, len(cells)))
+    split_rows(_pack, len(cells), atoms, order, step, cells, sizes)
+    return cells, *sizes.max(axis=1, initial=0).tolist()
+
+
+@kernel
+def _pack(start: int, stop: int, atoms: Array, order: Array, step: float, cells: Array, sizes: Array) -> None:
+    values = np.empty(atoms.shape[1], np.int8)
+    words = values.view(np.int32)
+    for cell in range(start, stop):
+        for lane in range(CELL):
+            atom = order[min(cell * CELL + lane, len(atoms) - 1)]
+            length, error = _quantise(atoms[atom], step, BYTE_SHIFT, values)
+            sizes[0, cell] = max(sizes[0, cell], length * step)
+            sizes[1, cell] = max(sizes[1, cell], error * step)
+            for at in range(len(words)):
+                cells[cell, at, lane] = words[at]
+
+
+@inlined
+def _keep(sums: Array, factor: float, mirror: float, scores: Array, row: int, place: int) -> None:
+    scaled = converted(sums, np.float32) * factor
+    store(scores, (row, place), converted(maximum(scaled, scaled * mirror), np.int16))
+
+
+@inlined
+def score_all(signals: tuple, mirror: float, cells: Array, scores: Array) -> None:
+    """Score every atom, for four signals at a time. `mirror` is -1 for magnitudes, and 1 otherwise.
+
+    `signals` holds their words, the offsets that undo BYTE_SHIFT, and the factors from sums to scores.
+    """
+    words, offsets, factors = signals
+    for place in range(0, len(cells) * CELL, _TILE):
+        for row in range(0, len(words), 4):
+            a, b = repeat(offsets[row], _TILE), repeat(offsets[row + 1], _TILE)
+            c, d = repeat(offsets[row + 2], _TILE), repeat(offsets[row + 3], _TILE)
+            for at in range(cells.shape[1]):
+                atoms = load(cells, (place // CELL, at, place % CELL), _TILE)
+                a, b = multiply_add(a, atoms, words[row, at]), multiply_add(b, atoms, words[row + 1, at])
+                c, d = multiply_add(c, atoms, words[row + 2, at]), multiply_add(d, atoms, words[row + 3, at])
+            _keep(a, factors[row], mirror, scores, row, place)
+            _keep(b, factors[row + 1], mirror, scores, row + 1, place)
+            _keep(c, factors[row + 2], mirror, scores, row + 2, place)
+            _keep(d, factors[row + 3], mirror, scores, row + 3, place)
+
+
+@inlined
+def score_some(signals: tuple, row: int, visits: Array, mirror: float, cells: Array, scores: Array) -> None:
+    """Like `score_all`, for one signal and the cells that it `visits`, in that order."""
+    words, offsets, factors = signals
+    for turn in range(len(visits)):
+        sums = repeat(offsets[row], CELL)
+        for at in range(cells.shape[1]):
+            sums = multiply_add(sums, load(cells, (visits[turn], at, 0), CELL), words[row, at])
+        _keep(sums, factors[row], mirror, scores, row, turn * CELL)

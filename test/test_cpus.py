@@ -1,0 +1,71 @@
+"""The kernels, compiled as for CPUs that lack this one's instructions, give the same results."""
+
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import llvmlite.binding
+import numpy as np
+import pytest
+
+from dasc_ros import sparse_encode
+
+HERE = set(llvmlite.binding.get_host_cpu_features().flatten().split(","))
+
+PRODUCTS = """
+import numba
+from dasc_ros.simd import BYTE_SHIFT, load, multiply_add, repeat, store
+
+@numba.njit
+def products(words, word, offset, out):
+    store(out, 0, multiply_add(repeat(offset, 16), load(words, 0, 16), word))
+
+rows, signal = given
+stored, result = (rows.astype(int) + BYTE_SHIFT).astype(np.int8), np.empty(16, np.int32)
+offset = np.int32(-BYTE_SHIFT * signal.sum())
+products(stored.view(np.int32).ravel(), signal.view(np.int32)[0], offset, result)
+"""
+
+RECOGNITION = """
+import dasc_ros, dasc_ros.simd.products
+
+assert dasc_ros.simd.products.BYTE_INSTRUCTION is None
+model, images, problem = given
+recognizer = dasc_ros.Recognizer.load(model)
+result = [recognizer.recognize(each).detections for each in images], dasc_ros.sparse_encode(*problem)
+"""
+
+
+def run_with(features, script, given):
+    """What `script` leaves in `result`."""
+    start = "import pickle, sys, numpy as np; given = pickle.load(sys.stdin.buffer)"
+    command = [sys.executable, "-c", f"{start}{script}pickle.dump(result, sys.stdout.buffer)"]
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    root = Path(__file__).parents[1]
+    return pickle.loads(
+        subprocess.check_output(command, input=pickle.dumps(given), env=environment, cwd=root)
+    )
+
+
+@pytest.mark.parametrize("features", ["", "+avx2", "+avx2,+avxvnni", "+avx512f,+avx512vnni", "+dotprod"])
+def test_each_byte_product_is_exact(features):
+    if features and not set(features.split(",")) <= HERE:
+        pytest.skip(f"this CPU lacks {features}")
+    rows = np.random.default_rng(0).integers(-127, 128, (16, 4), np.int8)
+    rows[:2], signal = [[127], [-127]], np.int8([127, 127, -127, 3])
+    assert run_with(features, PRODUCTS, (rows, signal)).tolist() == (rows.astype(int) @ signal).tolist()
+
+
+def test_the_plainest_cpu_finds_the_same_objects_and_codes(model_path, recognizer, scenes):
+    random, images = np.random.default_rng(0), [scenes[0].image, scenes[1].image[..., 1]]
+    problem = (random.random((20, 40), np.float32), random.random((600, 40), np.float32), 0.5)
+    found, codes = run_with("", RECOGNITION, (model_path, images, problem))
+    assert codes.toarray() == pytest.approx(sparse_encode(*problem).toarray(), abs=1e-3)
+    for image, theirs in zip(images, found, strict=True):
+        ours = recognizer.recognize(image).detections
+        assert len(ours) == len(theirs) == 3
+        for one, other in zip(*(sorted(each, key=lambda d: d.label) for each in (ours, theirs)), strict=True):
+            assert (one.label, one.score) == (other.label, pytest.approx(other.score, abs=0.05))
+            assert one.box == pytest.approx(other.box, abs=3)
