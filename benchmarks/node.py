@@ -57,7 +57,8 @@ def one_at_a_time(frames: list[Any], recognizer: Recognizer, node: Link, echo: L
         return 1000 * library, transport, 1000 * (decoded - start), node.round_trip(frame)
 
     library, transport, decoding, whole = np.median([timings(frame) for frame in frames * ROUNDS], axis=0)
-    return [library, transport, decoding, whole, f"{whole / (library + transport):.2f}"]
+    ratios = whole / (library + transport), whole / (library + transport + decoding)
+    return [library, transport, decoding, whole, *(f"{ratio:.2f}" for ratio in ratios)]
 
 
 def at_camera_rate(frames: list[Any], node: Link, seconds: float) -> list[Any]:
@@ -86,9 +87,8 @@ def main() -> None:
         Process(sys.executable, "-m", "benchmarks.node_echo"),
     ):
         process.ready()
-        print_head(
-            *titles, "Library ms", "Transport ms", "Decoding ms", "Node ms", "Node / (library + transport)"
-        )
+        parts = ["Library ms", "Transport ms", "Decoding ms", "Node ms"]
+        print_head(*titles, *parts, "Node / (library + transport)", "Node / all three")
         for size, name, annotated in product(SIZES, TRANSPORTS, ("no", "yes")):
             transport, topic, pack = TRANSPORTS[name]
             with client_of("/timed") as client, client_of("/echo") as other:

@@ -4,11 +4,13 @@ import math
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
 
 from dasc_ros.records import Array
@@ -35,6 +37,23 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """A part of a kernel that makes no array of its own, and so need not count references."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
+
+
+class NotCachedError(Exception):
+    """A kernel would have to be compiled."""
+
+
+class _Refusal(event.Listener):
+    def on_start(self, _: Any) -> None:
+        raise NotCachedError
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def cached_kernels_only() -> AbstractContextManager[Any]:
+    """Within it, no thread compiles."""
+    return event.install_listener("numba:compile", _Refusal())
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:

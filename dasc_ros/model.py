@@ -84,6 +84,12 @@ class Model:
             )
         return replace(self, taught=tuple(taught.values()))
 
+    def without_catalogues(self) -> Model:
+        """All but the stored views, which take most of the memory."""
+        taught = (replace(each, dictionary=replace(each.dictionary, catalogue=None)) for each in self.taught)
+        background = self.background and replace(self.background, catalogue=None)
+        return replace(self, taught=tuple(taught), background=background)
+
     def save(self, path: str | Path) -> None:
         """Replace `path` atomically: if this fails, the old file is intact."""
         write_archive(Path(path), self, FORMAT_VERSION)

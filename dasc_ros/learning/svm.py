@@ -6,7 +6,7 @@ It is solved in the dual, so the vectors are multiplied once, and held-out folds
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, special
 
 from dasc_ros.records import Array, Progress, is_array, silent
 from dasc_ros.settings.classifier import ClassifierSettings
@@ -107,10 +107,12 @@ def recalls(scores: Array, labels: Array) -> Array:
 
 def _sharpness(margins: Array, labels: Array) -> float:
     """The softmax's factor under which the held-out labels are likeliest."""
+    from scipy.optimize import minimize_scalar  # recognition does without it
+
     if not len(labels):
         return _USUAL_SHARPNESS
 
     def surprise(sharpness: float) -> float:
         return -special.log_softmax(sharpness * margins, axis=1)[np.arange(len(labels)), labels].mean()
 
-    return float(optimize.minimize_scalar(surprise, bounds=_SHARPNESS_RANGE, method="bounded").x)
+    return float(minimize_scalar(surprise, bounds=_SHARPNESS_RANGE, method="bounded").x)

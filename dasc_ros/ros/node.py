@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
@@ -17,6 +16,7 @@ from std_srvs.srv import Trigger
 from dasc_ros.errors import DascError
 from dasc_ros.recognizer import Recognizer
 from dasc_ros.ros.diagnostics import Diagnostics, Health
+from dasc_ros.ros.loading import load, load_first
 from dasc_ros.ros.memory import return_free_memory
 from dasc_ros.ros.outputs import Outputs
 from dasc_ros.ros.parameters import declare
@@ -65,7 +65,8 @@ class DascNode(LifecycleNode):
     @_transition
     def on_configure(self) -> None:
         set_threads(self.parameters.threads)
-        self._recognizer = self._load(self.parameters.model_path)
+        notice = "compiling for this CPU; only the first start does, and it takes about a minute"
+        self._recognizer = load_first(self.parameters.model_path, lambda: self.get_logger().info(notice))
         self._outputs = Outputs(self, self.parameters)
         self._apply()
 
@@ -103,13 +104,6 @@ class DascNode(LifecycleNode):
             self._outputs.close()
         self._outputs = self._recognizer = None
 
-    def _load(self, path: Path) -> Recognizer:
-        recognizer = Recognizer.load(path)
-        if not self._recognizer:
-            self.get_logger().info(f"warming up {path}; the very first start compiles, and takes longer")
-        recognizer.warm_up()
-        return recognizer
-
     def _apply(self) -> None:
         """Announce the model and the parameters, and use them from the next frame on."""
         if not (self._recognizer and self._outputs):
@@ -124,7 +118,7 @@ class DascNode(LifecycleNode):
         try:
             parameters = replace(self.parameters, **ours)
             if "model" in ours and self._recognizer:
-                self._recognizer = self._load(parameters.model_path)
+                self._recognizer = load(parameters.model_path)
         except DascError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.parameters = parameters
@@ -137,7 +131,7 @@ class DascNode(LifecycleNode):
             return Trigger.Response(success=False, message="the node is not configured")
         path = self.parameters.model_path
         try:
-            new = await self._in_background(lambda: self._load(path))
+            new = await self._in_background(lambda: load(path))
         except Exception as error:
             message = f"{describe(error)}; the old model keeps serving"
             self.get_logger().error(message)

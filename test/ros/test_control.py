@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 
@@ -146,6 +147,43 @@ def test_a_signal_ends_the_process_cleanly(start, image, number, moment):
     assert process.popen.wait(10) == 0
     assert "Traceback" not in process.output
     assert "ERROR" not in process.output
+
+
+def test_the_first_start_compiles_in_a_child_and_then_answers(start, image, tmp_path):
+    model = Path(__file__).parents[1] / "fixtures" / "v1_categories.dasc"  # it has the fewest kernels
+    process, client = start({"NUMBA_CACHE_DIR": str(tmp_path)}, model=model)
+    process.wait_for("compiling")
+    expect(lambda: children_of(process), "the compiler")
+    process.ready()
+    client.listen("classification")
+    client.ask(client.camera(), image, ["classification"])
+    assert not children_of(process) and "Traceback" not in process.output
+
+
+def test_the_compiler_ends_with_the_node(start, tmp_path):
+    process, _ = start({"NUMBA_CACHE_DIR": str(tmp_path)})
+    expect(lambda: children_of(process), "the compiler")
+    (compiler,) = children_of(process)
+    process.popen.terminate()
+    assert process.popen.wait(10) == 0
+    expect(lambda: not is_running(compiler), "the compiler's end", 10)
+
+
+def children_of(process):
+    return [each for each, (_, parent) in processes().items() if parent == str(process.popen.pid)]
+
+
+def is_running(pid):
+    return processes().get(pid, "Z")[0] != "Z"
+
+
+def processes():
+    """The state and the parent of each."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            found[folder.name] = (folder / "stat").read_text().rpartition(")")[2].split()[:2]
+    return found
 
 
 @pytest.mark.parametrize(
