@@ -33,10 +33,8 @@ class NearestAtoms(Recognizer):
 
     def __init__(self, model: Model, count: int) -> None:
         super().__init__(model)
-        self._all, self._count = (
-            GlobalDictionary([each.atoms for each in model.dictionaries], model.settings),
-            count,
-        )
+        self._all = GlobalDictionary([each.atoms for each in model.dictionaries], model.settings)
+        self._count = count
 
     def code(self, image: Array) -> CodedFrame:
         frame = super().code(image)
@@ -55,9 +53,7 @@ def votes_alone(recognizer: Recognizer) -> Answer:
         frame = recognizer.code(image)
         found, size = recognizer.detector.candidates(frame), frame.pyramid.size
         boxes = found.voted_boxes.clip(0, size * 2) * np.tile(np.divide(image.shape[1::-1], size), 2)
-        masses = np.minimum.accumulate(
-            np.exp(found.evidence[..., 0].max(axis=1))
-        )  # modes come heaviest first
+        masses = np.minimum.accumulate(np.exp(found.evidence[..., 0].max(axis=1)))  # heaviest come first
         names = np.array(recognizer.model.classes)[found.owners]
         return list(map(Detection, names, masses / (masses + 10), map(tuple, boxes)))
 
@@ -96,10 +92,8 @@ def variants(dataset: Dataset) -> Iterator[tuple[str, Answer]]:
     for title, changes in RETRAINED.items():
         yield title, answers_of(trained("groceries_" + "_".join(changes), dataset, **changes))
     for photos in (1, 2, 5, 10):
-        yield (
-            f"{photos} of the 20 photos a class",
-            answers_of(trained(f"groceries_{photos}_photos", first_photos(dataset, photos))),
-        )
+        model = trained(f"groceries_{photos}_photos", first_photos(dataset, photos))
+        yield f"{photos} of the 20 photos a class", answers_of(model)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 # The child reports its own peak: the one that the kernel gives a parent starts at the parent's size.
@@ -28,15 +29,17 @@ def dasc(*words: object) -> Cost:
 
 
 def print_row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
+    texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
 
 
 def print_head(*titles: str) -> None:
     print()
     print_row(*titles)
     print_row(*["---"] * len(titles))
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print_head(*titles)
+    for row in rows:
+        print_row(*row)

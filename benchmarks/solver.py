@@ -24,9 +24,8 @@ LAMBDA = 0.15
 def descriptors(caltech: Path, count: int) -> Array:
     settings = Settings.preset("paper").changed({"max_features": 50})
     paths = np.random.default_rng(0).permutation(sorted(caltech.glob("*/*.jpg")))[: count // 40]
-    return np.concatenate([measure(pyramid_of(read_image(path), settings), settings).sift for path in paths])[
-        :count
-    ]
+    pyramids = (pyramid_of(read_image(path), settings) for path in paths)
+    return np.concatenate([measure(each, settings).sift for each in pyramids])[:count]
 
 
 def compare(signals: Array, atoms: Array) -> None:
@@ -46,10 +45,8 @@ def compare(signals: Array, atoms: Array) -> None:
     ours, index = partial(sparse_encode, signals, atoms, LAMBDA), AtomIndex(atoms)
     excess = objective(ours()) / objective(theirs()) - 1
     own, rival = best(ours, 15), best(partial(theirs), 2)
-    screen, product = (
-        best(partial(index.strongest, signals, 1, np.inf), 15),
-        best(partial(np.dot, signals, atoms.T), 5),
-    )
+    screen = best(partial(index.strongest, signals, 1, np.inf), 15)
+    product = best(partial(np.dot, signals, atoms.T), 5)
     times = (f"{each:.1f}" for each in (own, rival, rival / own, screen, product))
     print_row(f"{len(signals):,} x {len(atoms):,}", *times, f"{excess:.0e}")
 

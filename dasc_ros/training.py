@@ -61,25 +61,21 @@ def teach(model: Model, dataset: Dataset, progress: Progress) -> Model:
 
 def _teach_objects(model: Model, dataset: Dataset, progress: Progress) -> Model:
     """Learn a draft without some photos, calibrate on those, and then let them in too."""
-    names, photos = (
-        dataset.classes,
-        gathering.study_photos(dataset, model.whitening, model.settings, progress),
-    )
+    names, whitening, settings = dataset.classes, model.whitening, model.settings
+    photos = gathering.study_photos(dataset, whitening, settings, progress)
     views = gathering.views_by_class(photos)
     gathering.require_features(names, [name in views for name in names])
     held_out = choose_held_out([[name for name, _ in photo.views] for photo in photos])
     rest = [photos[at] for at in np.setdiff1d(range(len(photos)), held_out)]
 
-    background = learn_background(model.background, rest, model.whitening, model.settings)
+    background = learn_background(model.background, rest, whitening, settings)
     draft = Recognizer(_with_objects(replace(model, background=background), names, rest, progress))
     tried = [dataset.samples[at] for at in held_out]
     trials = try_out(lambda image: draft.recognize(image, 0.01).detections, names, tried, progress)
 
-    background = learn_background(
-        background, [photos[at] for at in held_out], model.whitening, model.settings
-    )
+    background = learn_background(background, [photos[at] for at in held_out], whitening, settings)
     model = _with_objects(replace(draft.model, background=background), names, photos, progress, refine=True)
-    reports = [report_on(name, views[name], trials[name], model.settings.min_score) for name in names]
+    reports = [report_on(name, views[name], trials[name], settings.min_score) for name in names]
     return model.with_reports(reports, {name: trials[name].offset() for name in names})
 
 

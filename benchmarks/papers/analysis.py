@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from benchmarks.commands import print_table
 from benchmarks.papers import figures
 from benchmarks.papers.protocol import (
     LITERAL,
@@ -16,11 +17,11 @@ from benchmarks.papers.protocol import (
     dictionaries_for,
     draw_from,
     kept,
-    print_table,
 )
 from dasc_ros import Settings
 from dasc_ros.classification.classifier import reconstruction_errors
-from dasc_ros.coding.dictionary import GlobalDictionary, unit_rows
+from dasc_ros.coding.dictionary import GlobalDictionary
+from dasc_ros.coding.search import unit_rows
 from dasc_ros.records import Array
 
 LAMS = (0.05, 0.1, 0.15, 0.25, 0.4, 0.6)

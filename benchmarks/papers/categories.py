@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.papers.protocol import Draw, accuracy, draw_from, kept, print_table, spread
+from benchmarks.commands import print_table
+from benchmarks.papers.protocol import Draw, accuracy, draw_from, kept, spread
 from dasc_ros import Recognizer, Settings, train
 from dasc_ros.records import Sample
 from dasc_ros.threads import map_in_order

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.commands import print_table
 from benchmarks.papers.comparison import POOLINGS, Coder, Trial
 from benchmarks.papers.lcksvd import learn_lc_ksvd
-from benchmarks.papers.protocol import accuracy, describe, draw_from, kept, print_table, spread
+from benchmarks.papers.protocol import accuracy, describe, draw_from, kept, spread
 from dasc_ros import Settings
 from dasc_ros.classification import Described
 from dasc_ros.classification.encoding import image_vector
@@ -42,16 +43,10 @@ def run(data: Path, seeds: Sequence[int]) -> None:
 
 
 def print_by_pooling(title: str, results: dict[str, list[dict[str, float]]]) -> None:
-    rows = [
-        [
-            name,
-            *(
-                spread([each[pooling] for each in found]) if pooling in found[0] else ""
-                for pooling in POOLINGS
-            ),
-        ]
-        for name, found in results.items()
-    ]
+    def cell(found: list[dict[str, float]], pooling: str) -> str:
+        return spread([each[pooling] for each in found]) if pooling in found[0] else ""
+
+    rows = [[name, *(cell(found, pooling) for pooling in POOLINGS)] for name, found in results.items()]
     print_table([title, "Max pooling", "Average pooling"], rows)
 
 

@@ -107,9 +107,3 @@ def kept(name: str, settings: Settings, compute: Callable[[], dict[str, Any]]) -
 def spread(values: Sequence[float]) -> str:
     """The mean and the standard deviation over the draws."""
     return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
-
-
-def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (head, ["---"] * len(head), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)

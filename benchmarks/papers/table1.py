@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from benchmarks.commands import print_table
 from benchmarks.papers.protocol import (
     Draw,
     accuracy,
@@ -15,7 +16,6 @@ from benchmarks.papers.protocol import (
     draw_from,
     examples_of,
     kept,
-    print_table,
     spread,
 )
 from dasc_ros import Settings
@@ -60,9 +60,8 @@ def run(data: Path, seeds: Sequence[int]) -> None:
 
 def _measure(draw: Draw, settings: Settings) -> dict[str, float]:
     dictionaries, whitening = dictionaries_for(draw, settings)
-    (seen, labels), (new, truth) = (
-        describe(part, settings, whitening) for part in (draw.training, draw.test)
-    )
+    seen, labels = describe(draw.training, settings, whitening)
+    new, truth = describe(draw.test, settings, whitening)
     results = {"Reconstruction error": _by_reconstruction(new, truth, dictionaries, settings)}
     results["Dictionary response"] = np.nan  # keeps its place in the table
     for method, encoder in _ENCODERS.items():

@@ -31,11 +31,8 @@ class ModelContender:
         self._recognizer = Recognizer.load(path)
         self._is_warm = False
         settings = self._recognizer.model.settings
-        self.name, self.classes, self.detects = (
-            str(path),
-            set(self._recognizer.model.classes),
-            settings.detect,
-        )
+        self.name, self.detects = str(path), settings.detect
+        self.classes = set(self._recognizer.model.classes)
         self.threshold = settings.min_score if min_score is None else min_score
 
     def answer(self, case: Case) -> Answer:

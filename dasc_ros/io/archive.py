@@ -19,16 +19,8 @@ _Tree = TypeVar("_Tree")
 
 _FORMAT = "dasc model"
 # What zipfile, NumPy and json raise on a damaged file.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    tokenize.TokenError,
-    SettingsError,
-    ValueError,
-    TypeError,
-    LookupError,
-    EOFError,
-)
-_DAMAGE += (MemoryError, OverflowError, RuntimeError, SyntaxError)  # type: ignore[assignment]
+_BAD_CONTENT = (zipfile.BadZipFile, tokenize.TokenError, SyntaxError, EOFError, RuntimeError, SettingsError)
+_BAD_VALUES = (ValueError, TypeError, LookupError, MemoryError, OverflowError)
 
 
 def write_archive(path: Path, tree: Any, version: int) -> None:
@@ -60,7 +52,7 @@ def read_archive(path: Path, kind: type[_Tree], version: int) -> _Tree:
             return _rebuilt(header["content"], kind, "model", archive)
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from error
-    except _DAMAGE as error:
+    except (*_BAD_CONTENT, *_BAD_VALUES) as error:
         cause = " ".join(str(error).split())[:200]
         raise ModelError(f"{path} is damaged, or is not a dasc model ({cause})") from error
 

@@ -125,11 +125,8 @@ def read_detections(message: Any) -> list[Detection]:
     for detection in message.detections:
         if detection.results:
             best = max((result.hypothesis for result in detection.results), key=lambda each: each.score)
-            centre, x, y = (
-                detection.bbox.center.position,
-                detection.bbox.size_x / 2,
-                detection.bbox.size_y / 2,
-            )
+            centre = detection.bbox.center.position
+            x, y = detection.bbox.size_x / 2, detection.bbox.size_y / 2
             box = (centre.x - x, centre.y - y, centre.x + x, centre.y + y)
             detections.append(Detection(best.class_id, best.score, box))
     return detections

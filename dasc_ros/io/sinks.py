@@ -83,11 +83,8 @@ def bag(path: Path, numbers: Sequence[int], min_score: float) -> Iterator[Sink]:
     from dasc_ros.io.bags import MESSAGES, writing_bag  # not at the top: most runs need no rosbags
 
     def write(seen: Seen) -> None:
-        header, record, result = (
-            MESSAGES.header(seen.stamp, seen.frame.frame_id),
-            seen.frame.record,
-            seen.result,
-        )
+        header = MESSAGES.header(seen.stamp, seen.frame.frame_id)
+        record, result = seen.frame.record, seen.result
         time = record.time if record else seen.stamp
         if seen.index == 0:
             writer.write(

@@ -36,10 +36,8 @@ def learn_background(
         return known
     surroundings = np.concatenate([photo.background for photo in photos])
     if known and known.catalogue:
-        descriptors, atoms = (
-            _with_surroundings(known.catalogue.descriptors, surroundings, settings),
-            known.atoms,
-        )
+        descriptors = _with_surroundings(known.catalogue.descriptors, surroundings, settings)
+        atoms = known.atoms
     else:
         descriptors = _with_clutter(surroundings, whitening, settings)
         atoms = _learn_atoms(descriptors, settings)
@@ -70,10 +68,8 @@ def _learn_atoms(descriptors: Array, settings: PipelineSettings) -> Array:
     sizes = np.array_split(np.arange(settings.background_atoms), -(-settings.background_atoms // _PART))
 
     def learn_part(part: int) -> Array:
-        features, random = (
-            restored(descriptors[part :: len(sizes)]),
-            np.random.default_rng([settings.seed, part]),
-        )
+        features = restored(descriptors[part :: len(sizes)])
+        random = np.random.default_rng([settings.seed, part])
         return learn_dictionary(features, None, replace(settings, atoms=len(sizes[part])), random)
 
     return np.concatenate(list(map_in_order(learn_part, range(len(sizes)))))

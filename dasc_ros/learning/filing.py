@@ -19,13 +19,12 @@ def file_views(views: Sequence[View], atoms: Array, most: int, random: np.random
     descriptors = np.concatenate([view.descriptors for view in views])
     chosen = random.permutation(len(descriptors))[:most]
     filed, order = _filing(descriptors[chosen], atoms)
+    numbers = np.repeat(np.arange(len(views), dtype=np.int32), [len(view.keypoints) for view in views])
     return Catalogue(
         filed,
         descriptors[chosen[order]],
         np.concatenate([view.keypoints for view in views])[chosen[order]],
-        np.repeat(np.arange(len(views), dtype=np.int32), [len(view.keypoints) for view in views])[
-            chosen[order]
-        ],
+        numbers[chosen[order]],
         np.stack([view.outline for view in views]),
         np.stack([view.grid for view in views]),
         np.stack([view.template for view in views]),

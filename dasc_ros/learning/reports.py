@@ -15,11 +15,8 @@ _OFTEN = 0.25  # of a class's held-out objects
 
 
 def report_on(name: str, views: Sequence[View], trial: Trial, min_score: float) -> ClassReport:
-    corners, recall, warnings = (
-        int(np.median([view.inner_features for view in views])),
-        trial.recall(min_score),
-        [],
-    )
+    corners = int(np.median([view.inner_features for view in views]))
+    recall, warnings = trial.recall(min_score), []
     if corners < _PLAIN:
         warnings.append(
             f"it has almost no texture ({corners} corners on its surface in a typical view), "
@@ -34,6 +31,5 @@ def report_on(name: str, views: Sequence[View], trial: Trial, min_score: float) 
         warnings.append(f"it has only {len(views)} view(s), and is found only from about those sides")
     elif recall is not None and recall < _LOW_RECALL and not warnings:
         warnings.append(f"only {recall:.0%} of its held-out views were found; more views would help")
-    return ClassReport(
-        name, len(views), sum(len(view.descriptors) for view in views), recall, tuple(warnings)
-    )
+    features = sum(len(view.descriptors) for view in views)
+    return ClassReport(name, len(views), features, recall, tuple(warnings))

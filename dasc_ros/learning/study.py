@@ -67,12 +67,8 @@ def _clear_of_objects(photo: Photo, size: tuple[int, int]) -> Array:
         left, top, right, bottom = np.rint(each.box or (0, 0, *taken.shape[::-1])).clip(0).astype(int)
         window = np.s_[top:bottom, left:right]
         taken[window] |= True if each.mask is None else each.mask[window]
-    return (
-        cv2.dilate(
-            cv2.resize(taken, size, interpolation=cv2.INTER_NEAREST), np.ones((3, 3)), iterations=_CLEARANCE
-        )
-        == 0
-    )
+    taken = cv2.resize(taken, size, interpolation=cv2.INTER_NEAREST)
+    return cv2.dilate(taken, np.ones((3, 3)), iterations=_CLEARANCE) == 0
 
 
 def _study_view(
@@ -91,11 +87,8 @@ def _study_view(
     inner = _inner_corners(pyramid, cutout.mask, settings)
     for number in range(settings.copies):
         copy, mapping = warped(cutout, random_tilt(random, number))
-        image = (
-            pasted(copy, _part_of(scenes, copy.mask.shape, random))
-            if copy.is_outlined and number % 2 == 0
-            else copy.image
-        )
+        is_pasted = copy.is_outlined and number % 2 == 0
+        image = pasted(copy, _part_of(scenes, copy.mask.shape, random)) if is_pasted else copy.image
         pyramid = build_pyramid(relit(image, random), colour=settings.colour_weight > 0)
         measured = measure(pyramid, settings, copy.mask)
         descriptors.append(embed(measured, whitening, settings))
@@ -114,13 +107,8 @@ def _inner_corners(pyramid: Pyramid, mask: Array, settings: PipelineSettings) ->
 def _part_of(scenes: Sequence[Array], shape: tuple[int, ...], random: np.random.Generator) -> Array:
     scene = scenes[int(random.integers(len(scenes)))]
     x, y = random.integers(np.maximum(np.subtract(scene.shape[1::-1], shape[::-1]), 1))
-    return cv2.warpAffine(
-        scene,
-        np.array([[1.0, 0, -x], [0, 1, -y]]),
-        shape[::-1],
-        flags=cv2.INTER_NEAREST,
-        borderMode=cv2.BORDER_REFLECT,
-    )
+    shift = np.array([[1.0, 0, -x], [0, 1, -y]])
+    return cv2.warpAffine(scene, shift, shape[::-1], flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
 
 
 def _outline(mask: Array) -> tuple[Array, Array]:

@@ -31,8 +31,10 @@ def survey(dataset: Dataset, settings: Settings) -> tuple[Settings, Whitening | 
     chosen = [samples[at] for at in random.permutation(len(samples))[:_PHOTOS]]
     seen = list(map_in_order(lambda sample: look(sample.load().image), chosen))
     has_colour = any(each[0] for each in seen)
+    settings = replace(settings, colour_weight=settings.colour_weight * has_colour)
+    if not settings.whitened_size:
+        return settings, None
     seen += [look(dead_leaves(random)) for _ in range(_CLUTTER_IMAGES)]
     sift = np.concatenate([each[1] for each in seen])
     noise = np.sum([each[2] for each in seen], axis=0) / len(sift)
-    whitening = learn_whitening(sift, noise, settings.whitened_size) if settings.whitened_size else None
-    return replace(settings, colour_weight=settings.colour_weight * has_colour), whitening
+    return settings, learn_whitening(sift, noise, settings.whitened_size)

@@ -33,9 +33,8 @@ def cut_out(image: Array, instance: Instance) -> Cutout | None:
     margin = _MARGIN * size
     x, y = int(max(left - margin, 0)), int(max(top - margin, 0))
     window = np.s_[y : int(bottom + margin) + 1, x : int(right + margin) + 1]
-    mask = (mask_in_box(image, instance.box) if instance.mask is None else instance.mask)[window].astype(
-        np.uint8
-    )
+    whole_mask = mask_in_box(image, instance.box) if instance.mask is None else instance.mask
+    mask = whole_mask[window].astype(np.uint8)
     if not mask.any():
         return None
     size = np.sqrt(np.count_nonzero(mask))
@@ -68,10 +67,8 @@ def warped(cutout: Cutout, linear: Array) -> tuple[Cutout, Array]:
 
 def pasted(cutout: Cutout, scene: Array) -> Array:
     """The object in front of `scene`, an image of the cutout's size."""
-    inner = cv2.erode(cutout.mask, np.ones((3, 3))).astype(
-        np.float32
-    )  # the outermost pixels hold the old backdrop
-    share = cv2.blur(inner, (2, 2))
+    inner = cv2.erode(cutout.mask, np.ones((3, 3)))  # the outermost pixels hold the old backdrop
+    share = cv2.blur(inner.astype(np.float32), (2, 2))
     return cv2.blendLinear(cutout.image, scene, share, 1 - share)
 
 

@@ -114,9 +114,8 @@ class Bag:
 
     def _report_missing_files(self) -> None:
         with suppress(DataError, KeyError, TypeError):  # the metadata is not needed otherwise
-            for name in read_yaml(self.path / "metadata.yaml")["rosbag2_bagfile_information"][
-                "relative_file_paths"
-            ]:
+            metadata = read_yaml(self.path / "metadata.yaml")["rosbag2_bagfile_information"]
+            for name in metadata["relative_file_paths"]:
                 listed = self.path / Path(name).name
                 if not listed.exists() and not (listed.suffix == ".zstd" and listed.with_suffix("").exists()):
                     self.damage.add(f"{listed} is a part of the bag, but is missing")
