@@ -6,13 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import llvmlite.binding
 import numpy as np
 import pytest
 
 from dasc_ros import sparse_encode
+from dasc_ros.simd.products import CPU_FEATURES
 
-HERE = set(llvmlite.binding.get_host_cpu_features().flatten().split(","))
+ROOT = Path(__file__).parents[1]
 
 PRODUCTS = """
 import numba
@@ -43,15 +43,13 @@ def run_with(features, script, given):
     start = "import pickle, sys, numpy as np; given = pickle.load(sys.stdin.buffer)"
     command = [sys.executable, "-c", f"{start}{script}pickle.dump(result, sys.stdout.buffer)"]
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    root = Path(__file__).parents[1]
-    return pickle.loads(
-        subprocess.check_output(command, input=pickle.dumps(given), env=environment, cwd=root)
-    )
+    output = subprocess.check_output(command, input=pickle.dumps(given), env=environment, cwd=ROOT)
+    return pickle.loads(output)
 
 
 @pytest.mark.parametrize("features", ["", "+avx2", "+avx2,+avxvnni", "+avx512f,+avx512vnni", "+dotprod"])
 def test_each_byte_product_is_exact(features):
-    if features and not set(features.split(",")) <= HERE:
+    if features and not set(features.split(",")) <= set(CPU_FEATURES):
         pytest.skip(f"this CPU lacks {features}")
     rows = np.random.default_rng(0).integers(-127, 128, (16, 4), np.int8)
     rows[:2], signal = [[127], [-127]], np.int8([127, 127, -127, 3])

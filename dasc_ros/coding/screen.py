@@ -56,7 +56,8 @@ def packed(atoms: Array, order: Array, step: float) -> tuple[Array, float, float
     cells = aligned((-(-len(atoms) // CELL), atoms.shape[1] // 4, CELL), np.int32)
     sizes = np.zeros((2, len(cells)))
     split_rows(_pack, len(cells), atoms, order, step, cells, sizes)
-    return cells, *sizes.max(axis=1, initial=0).tolist()
+    longest, rounding = sizes.max(axis=1, initial=0).tolist()
+    return cells, longest, rounding
 
 
 @kernel

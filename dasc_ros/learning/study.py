@@ -67,8 +67,8 @@ def _clear_of_objects(photo: Photo, size: tuple[int, int]) -> Array:
         left, top, right, bottom = np.rint(each.box or (0, 0, *taken.shape[::-1])).clip(0).astype(int)
         window = np.s_[top:bottom, left:right]
         taken[window] |= True if each.mask is None else each.mask[window]
-    taken = cv2.resize(taken, size, interpolation=cv2.INTER_NEAREST)
-    return cv2.dilate(taken, np.ones((3, 3)), iterations=_CLEARANCE) == 0
+    in_pyramid = cv2.resize(taken, size, interpolation=cv2.INTER_NEAREST)
+    return cv2.dilate(in_pyramid, np.ones((3, 3)), iterations=_CLEARANCE) == 0
 
 
 def _study_view(

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
@@ -21,11 +21,32 @@ _INSTRUCTIONS = {
     "+avxvnni": _Instruction("llvm.x86.avx512.vpdpbusd.256", 8, 128, INT),
     "+dotprod": _Instruction("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, 0, ir.IntType(8)),
 }
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_SUM_OF_PRODUCTS = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @dot(<16 x i8> %left, <16 x i8> %right) {
+  %a = sext <16 x i8> %left to <16 x i32>
+  %b = sext <16 x i8> %right to <16 x i32>
+  %products = mul <16 x i32> %a, %b
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %products)
+  ret i32 %sum
+}"""
 
-BYTE_INSTRUCTION = next((each for feature, each in _INSTRUCTIONS.items() if feature in _FEATURES), None)
+
+def _cpu_features() -> list[str]:
+    """On ARM, LLVM knows of the byte product but does not list it, so this looks whether LLVM uses it."""
+    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
+    if triple.startswith("aarch64"):
+        machine = binding.Target.from_triple(triple).create_target_machine(name, features)
+        if "sdot" in machine.emit_assembly(binding.parse_assembly(_SUM_OF_PRODUCTS)):
+            features += ",+dotprod"
+    return features.split(",")
+
+
+CPU_FEATURES = _cpu_features()
+
+BYTE_INSTRUCTION = next((each for feature, each in _INSTRUCTIONS.items() if feature in CPU_FEATURES), None)
 BYTE_SHIFT = BYTE_INSTRUCTION.shift if BYTE_INSTRUCTION else 0
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4  # of 32 bits, in a register
+LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx2" in CPU_FEATURES else 4  # of 32 bits, in a register
 
 
 @intrinsic

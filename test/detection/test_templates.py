@@ -12,7 +12,6 @@ def test_points_are_covered_where_the_placed_object_lies():
     found, covers = np.empty(1001, np.int64), np.empty(1001)
     count = find_covered(template, placement, as_columns(points), found, covers)
     x, y = points[:, :2].T
-    assert (
-        found[:count].tolist() == np.flatnonzero((abs(x - 100) < SIDE) & (y > 50) & (y < 50 + SIDE)).tolist()
-    )
+    inside = (abs(x - 100) < SIDE) & (y > 50) & (y < 50 + SIDE)
+    assert found[:count].tolist() == np.flatnonzero(inside).tolist()
     assert count > 50 and covers[:count] == pytest.approx(1)
