@@ -1,7 +1,6 @@
 """Every command, preset and kind of input, on a small rendered input and on one ten times as large.
 
-python -m benchmarks.scaling
-
+The inputs are kept in out/scaling, and take about 3 GB.
 Each figure is of a whole `dasc` process, with its start. The node's `play` and `teach` run by the clock.
 """
 
@@ -22,42 +21,44 @@ from tools.labelling import write_coco, write_voc
 from tools.recordings import camera, write_bag, write_video
 
 _OUT = Path("out/scaling")
+_SMALL, _LARGE = 10, 100
 _SEED = 5000  # scenes that no test or setting has seen
 
-# What is done, the small input, and the command. {in} is the small or the large input's folder.
+# What is done, the small input, and the command. {in} is the small or the large input's folder, and
+# {made} holds what earlier jobs made of it. {small} and {first} are those two for the small input.
 _JOBS = [
-    ("train, masks", "8 views", "train {in}/masked -o {in}/objects.dasc"),
-    ("train, no masks", "8 views", "train {in}/plain -o {out}"),
-    ("train `paper`", "8 views", "train {in}/plain -o {in}/paper.dasc --preset paper"),
-    ("train `categories`", "8 views", "train {in}/plain -o {in}/categories.dasc --preset categories"),
-    ("train, classes", "2 classes", "train {in}/classes -o {in}/classes.dasc"),
-    ("train, YOLO polygons", "6 photos", "train {in}/split -o {out}"),
-    ("train, COCO", "6 photos", "train {in}/coco -o {out}"),
-    ("train, VOC", "6 photos", "train {in}/voc -o {out}"),
-    ("train, a video and a bag", "8 frames", "train {in}/recorded -o {out}"),
+    ("train, masks", "80 views", "train {in}/masked -o {made}/objects.dasc"),
+    ("train, no masks", "80 views", "train {in}/plain -o {out}"),
+    ("train `paper`", "80 views", "train {in}/plain -o {made}/paper.dasc --preset paper"),
+    ("train `categories`", "80 views", "train {in}/plain -o {made}/categories.dasc --preset categories"),
+    ("train, classes", "20 classes", "train {in}/classes -o {made}/classes.dasc"),
+    ("train, YOLO polygons", "60 photos", "train {in}/split -o {out}"),
+    ("train, COCO", "60 photos", "train {in}/coco -o {out}"),
+    ("train, VOC", "60 photos", "train {in}/voc -o {out}"),
+    ("train, a video and a bag", "80 frames", "train {in}/recorded -o {out}"),
     ("train, photo size", "1.2 MP, 60 polygons", "train {in}/photos -o {out}"),
-    ("add", "4 views", "add {model} {in}/more -o {out}"),
-    ("remove", "2 classes", "remove {in}/classes.dasc tea -o {out}"),
-    ("inspect", "2 classes", "inspect {in}/classes.dasc"),
-    ("recognize, folder", "6 frames", "recognize {model} {in}/split -o {out}"),
-    ("recognize `paper`", "6 frames", "recognize {small}/paper.dasc {in}/split -o {out}"),
-    ("recognize `categories`", "6 frames", "recognize {small}/categories.dasc {in}/split -o {out}"),
-    ("recognize, classes", "2 classes", "recognize {in}/classes.dasc {small}/split -o {out}"),
+    ("add", "40 views", "add {model} {in}/more -o {out}"),
+    ("remove", "20 classes", "remove {made}/classes.dasc tea -o {out}"),
+    ("inspect", "20 classes", "inspect {made}/classes.dasc"),
+    ("recognize, folder", "60 frames", "recognize {model} {in}/split -o {out}"),
+    ("recognize `paper`", "60 frames", "recognize {first}/paper.dasc {in}/split -o {out}"),
+    ("recognize `categories`", "60 frames", "recognize {first}/categories.dasc {in}/split -o {out}"),
+    ("recognize, classes", "20 classes", "recognize {made}/classes.dasc {small}/split -o {out}"),
     ("recognize, photo size", "1.2 MP", "recognize {model} {in}/photos -o {out} --draw {out}_drawn"),
     (
         "recognize, video to tracks and video",
-        "6 frames",
+        "60 frames",
         "recognize {model} {in}/a.mp4 --tracks --draw {out}.mp4",
     ),
-    ("recognize, MCAP to a bag", "6 frames", "recognize {model} {in}/mcap -o {out} --bag {in}/recording"),
-    ("recognize, sqlite3 of JPEG", "6 frames", "recognize {model} {in}/sqlite3 -o {out}"),
-    ("recognize, ROS 1", "6 frames", "recognize {model} {in}/ros1.bag -o {out}"),
-    ("evaluate, report", "6 photos", "evaluate {model} {in}/split --report {out}.html"),
-    ("evaluate, class folders", "8 views", "evaluate {small}/paper.dasc {in}/plain"),
+    ("recognize, MCAP to a bag", "60 frames", "recognize {model} {in}/mcap -o {out} --bag {made}/recording"),
+    ("recognize, sqlite3 of JPEG", "60 frames", "recognize {model} {in}/sqlite3 -o {out}"),
+    ("recognize, ROS 1", "60 frames", "recognize {model} {in}/ros1.bag -o {out}"),
+    ("evaluate, report", "60 photos", "evaluate {model} {in}/split --report {out}.html"),
+    ("evaluate, class folders", "80 views", "evaluate {first}/paper.dasc {in}/plain"),
     ("evaluate, photo size", "1.2 MP, 60 polygons", "evaluate {model} {in}/photos --report {out}.html"),
-    ("evaluate, truth topic", "6 frames", "evaluate {model} {in}/mcap --labels /truth"),
-    ("evaluate, recording and spans", "6 frames", "evaluate {in}/recording --labels {in}/spans.csv"),
-    ("export", "6 frames", "export {in}/mcap -o {out}_frames --model {model}"),
+    ("evaluate, truth topic", "60 frames", "evaluate {model} {in}/mcap --labels /truth"),
+    ("evaluate, recording and spans", "60 frames", "evaluate {made}/recording --labels {in}/spans.csv"),
+    ("export", "60 frames", "export {in}/mcap -o {out}_frames --model {model}"),
 ]
 
 
@@ -92,7 +93,7 @@ def write_scenes(root: Path, scale: int) -> None:
     write_bag(root / "ros1", camera(images), "ros1")
     write_video(root / "a.mp4", images)
     (root / "spans.csv").write_text("".join(f"{n / 10},{(n + 1) / 10},tea\n" for n in range(len(images))))
-    _write_shelves(root / "photos", images[:2], (4000, 3000) if scale > 1 else (1264, 948))
+    _write_shelves(root / "photos", images[:2], (4000, 3000) if scale > _SMALL else (1264, 948))
 
 
 def _write_shelves(root: Path, images: list[Array], size: tuple[int, int]) -> None:
@@ -107,22 +108,30 @@ def _write_shelves(root: Path, images: list[Array], size: tuple[int, int]) -> No
     (root / "classes.txt").write_text("cocoa\ntea\n")
 
 
+def inputs_for(scale: int) -> Path:
+    root = _OUT / str(scale)
+    if not root.exists():
+        shutil.rmtree(unfinished := _OUT / "unfinished", ignore_errors=True)
+        write_views(unfinished, scale)
+        write_scenes(unfinished, scale)
+        unfinished.rename(root)
+    return root
+
+
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    _OUT.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=_OUT) as scratch:
-        small, large = Path(scratch, "small"), Path(scratch, "large")
-        for root, scale in ((small, 1), (large, 10)):
-            write_views(root, scale)
-            write_scenes(root, scale)
-        dasc("train", small / "masked", "-o", model := small / "objects.dasc")  # also compiles the kernels
+    small, large = inputs_for(_SMALL), inputs_for(_LARGE)
+    with TemporaryDirectory(dir=_OUT) as first, TemporaryDirectory(dir=_OUT) as second:
+        shared = {"small": small, "first": first, "model": f"{first}/objects.dasc"}
+        places = [
+            shared | {"in": root, "made": made, "out": f"{made}/out"}
+            for root, made in ((small, first), (large, second))
+        ]
+        dasc("train", small / "masked", "-o", shared["model"])  # also compiles the kernels
         print_head("Job", "Small input", "Small, s", "10 times, s", "Ratio", "Small, MB", "10 times, MB")
         for name, size, command in _JOBS:
-            places = [
-                {"in": root, "out": root / "out", "small": small, "model": model} for root in (small, large)
-            ]
             few, many = (dasc(*(word.format(**each) for word in command.split())) for each in places)
-            seconds = [f"{value:.1f}" for value in (few.seconds, many.seconds, many.seconds / few.seconds)]
+            seconds = (few.seconds, many.seconds, many.seconds / few.seconds)
             print_row(name, size, *seconds, f"{few.megabytes:.0f}", f"{many.megabytes:.0f}")
 
 

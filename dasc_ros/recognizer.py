@@ -34,7 +34,7 @@ class Recognizer:
         }
         atoms = [each.atoms for each in model.dictionaries]
         self._dictionaries = {
-            width: GlobalDictionary([unit_rows(each[:, :width]) for each in atoms], settings)
+            width: GlobalDictionary([unit_rows(each[:, :width]) for each in atoms], settings, settings.detect)
             for width in set(self._widths.values())
             if len(atoms[0])
         }

@@ -13,11 +13,16 @@ from dasc_ros.settings.pipeline import DictionarySettings
 
 
 class GlobalDictionary:
-    """Dictionaries side by side (Eq. 11). `owners` gives each atom's dictionary."""
+    """Dictionaries side by side (Eq. 11). `owners` gives each atom's dictionary.
 
-    def __init__(self, dictionaries: Sequence[Array], settings: DictionarySettings) -> None:
+    If `hurried`, and the settings do not ask for exact codes, a signal searches only a shortlist of atoms.
+    """
+
+    def __init__(
+        self, dictionaries: Sequence[Array], settings: DictionarySettings, hurried: bool = False
+    ) -> None:
         atoms = np.concatenate(dictionaries)
-        self.index = AtomIndex(atoms, shortlist_for(atoms) if settings.solver_passes else None)
+        self.index = AtomIndex(atoms, shortlist_for(atoms) if hurried and settings.solver_passes else None)
         self.count = len(dictionaries)
         self.owners = np.repeat(np.arange(self.count, dtype=np.int32), [len(each) for each in dictionaries])
         self._settings = settings
