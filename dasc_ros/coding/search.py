@@ -46,7 +46,7 @@ class Shortlist(NamedTuple):
 
     order: Array  # in which the atoms fill the cells
     centres: Array  # a row for each cell, no longer than the atoms
-    visits: int  # cells that a signal searches, at least; 64 at most
+    visits: int  # cells that a signal searches, at least; under 64
 
 
 class AtomIndex:
@@ -62,7 +62,7 @@ class AtomIndex:
         cells, self.longest, rounding = packed(atoms, order, step)
         guide = (packed(centres, np.arange(len(centres)), step)[0], visits)
         self._layout = (self.atoms, order.astype(np.int32), cells, guide, (step, self.longest, rounding))
-        self._places = CELL * (max(2 * visits, len(guide[0])) if visits else len(cells))
+        self._places = CELL * len(cells)
 
     def strongest(
         self, signals: Array, count: int, floor: float | Array = -np.inf, *, signed: bool = False
@@ -162,7 +162,7 @@ def _search_batch(first: int, query: tuple, layout: tuple, batch: tuple, room: t
         signal, own, visits = first + row, scores[row], every[: len(screened)]
         if least_visits:
             bar, _ = _bar_for(own, visits, len(cells), least_visits, bins)
-            visits = chosen[: min(_collect(own, bar, visits, chosen), 2 * least_visits)]
+            visits = chosen[: _collect(own, bar, visits, chosen)]
             score_some(prepared, row, visits, mirror, cells, scores)
         bar, best = _bar_for(own, visits, len(atoms), found.shape[1], bins)
         bar = max(floors[signal] / units[row] - margins[row], min(bar, best - 2 * margins[row]))

@@ -11,7 +11,7 @@ def clustered(count, seed):
     return unit_rows(random.choice(centres, count) + 0.8 * random.normal(size=(count, 48)))
 
 
-@pytest.mark.parametrize("count", [4096, 9001])
+@pytest.mark.parametrize("count", [4096, 9001, 70_000])
 def test_most_signals_find_their_best_atom_in_a_few_cells(count):
     atoms, signals = clustered(count, 1), clustered(500, 2)
     shortlist = shortlist_for(atoms)
