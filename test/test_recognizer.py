@@ -88,7 +88,9 @@ def noisy_wall(level):
         noisy_wall(4),
         noisy_wall(180),
         noisy_wall(180)[..., 0],
-        *(np.resize(np.uint8([0, 255, 90]), shape) for shape in [(4, 4, 3), (1, 1), (1, 5000, 3), (3000, 2)]),
+        *(np.resize(np.uint8([0, 255, 90]), shape) for shape in [(4, 4, 3), (1, 5000, 3), (3000, 2)]),
+        np.zeros((1, 1), np.uint8),
+        np.uint8([[[0, 255, 90]]]),
     ],
     ids=lambda image: f"{image.shape} of {image.mean():.0f}",
 )

@@ -40,8 +40,14 @@ def working_scale(shape: tuple[int, ...], settings: FeatureSettings) -> float:
     return 1.0 if abs(scale - 1) < 0.05 else scale  # resampling by so little would only blur
 
 
+def resizable(image: Array) -> Array:
+    """OpenCV 4.5 fails on a lone colour pixel."""
+    return np.tile(image, (2, 2, 1)) if image.shape == (1, 1, 3) else image
+
+
 def rescaled(image: Array, scale: float) -> Array:
     """Resize without aliasing. Exact halvings come first, as they are far faster than other ratios."""
+    image = resizable(image)
     size = tuple(max(1, round(side * scale)) for side in image.shape[1::-1])
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)

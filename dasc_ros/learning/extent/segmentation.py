@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from dasc_ros.compiled import kernel
+from dasc_ros.features.pyramid import resizable
 from dasc_ros.records import Array
 
 _BINS = (8, 16, 16)  # of lightness and the two colour axes
@@ -19,7 +20,7 @@ def shrunk(image: Array, side: int) -> Array:
     """At most `side` pixels along the longer side, and at least 8 along both."""
     scale = min(1.0, side / max(image.shape[:2]))
     size = [max(8, round(length * scale)) for length in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(resizable(image), size, interpolation=cv2.INTER_AREA)
 
 
 def enlarged(mask: Array, shape: tuple[int, ...]) -> Array:
