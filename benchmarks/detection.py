@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from dasc_ros.evaluation.matching import Match
 from dasc_ros.evaluation.truth import NO_OBJECTS
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.records import Dataset, Photo, Result, Sample
+from tools.rendering import products, write_class_folders
 
 Judged = list[tuple[Match, Result]]
 
@@ -44,6 +46,11 @@ def without_four_classes(dataset: Dataset) -> tuple[Model, list[Dataset]]:
     late = dataset.classes[5::6]
     early = _changed(dataset, tuple(name for name in dataset.classes if name not in late))
     return trained("groceries_20", early), [_changed(dataset, (name,)) for name in late]
+
+
+def with_cartons(model: Model) -> Model:
+    with TemporaryDirectory() as folder:
+        return add_classes(model, write_class_folders(Path(folder), products(200), views=4, backgrounds=0))
 
 
 def report(title: str, answer: Answer, test: Path, empty: Path) -> Judged:
@@ -99,6 +106,7 @@ def main() -> None:
             row("dasc_ros, from boxes alone", answers_of(trained("groceries_boxes", boxed)))
             earlier, late = without_four_classes(dataset)
             row("dasc_ros, 20 classes and 4 added", answers_of(reduce(add_classes, late, earlier)))
+            row("dasc_ros, with 200 rendered cartons added", answers_of(with_cartons(trained(name, dataset))))
         if not options.no_rivals:
             row("Tuned matcher", boxes_alone(TunedMatcher(dataset).detect))
             row("Default matcher", boxes_alone(DefaultMatcher(dataset).detect))

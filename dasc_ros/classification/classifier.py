@@ -89,11 +89,8 @@ class ImageClassifier:
 
     @cached_property
     def _encoders(self) -> list[Encoder]:
-        return (
-            make_encoders(self._classifier.vocabularies, self._dictionaries, self._settings)
-            if self._classifier
-            else []
-        )
+        assert self._classifier
+        return make_encoders(self._classifier.vocabularies, self._dictionaries, self._settings)
 
 
 def reconstruction_errors(descriptors: Array, dictionaries: Sequence[GlobalDictionary]) -> Array:

@@ -43,8 +43,7 @@ def _image_vectors(examples: Examples, vocabularies: Sequence[Vocabulary]) -> Ar
 
     count = len(examples.images)
     vectors = np.empty((count, len(vector_of(0))), np.float16)  # most of training's memory
-    for image, vector in enumerate(
-        examples.progress(map_in_order(vector_of, range(count)), "Encoding images", count)
-    ):
+    encoded = examples.progress(map_in_order(vector_of, range(count)), "Encoding images", count)
+    for image, vector in enumerate(encoded):
         vectors[image] = vector
     return vectors

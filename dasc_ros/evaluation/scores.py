@@ -89,10 +89,6 @@ class Scores:
     def true_classes(self) -> list[str]:
         return sorted(name for name, tally in self._classes.items() if tally.objects)
 
-    @property
-    def has_ap(self) -> bool:
-        return self.detects and self.has_boxes and bool(self.true_classes)
-
     def figures(self) -> Figures:
         if not self.frames:
             return self.drops

@@ -1,6 +1,5 @@
 """Picks from a stream of frames the sharp ones that show something new."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -67,23 +66,13 @@ class ViewPicker(Generic[_View]):
         del self._kept[min(pair, key=lambda index: self._kept[index].sharpness)]
 
 
-def distinct_sharp_views(
-    views: Iterable[_View], image_of: Callable[[_View], Array], most: int = 60
-) -> list[_View]:
-    picker: ViewPicker[_View] = ViewPicker(most)
-    for view in views:
-        picker.offer(view, image_of(view))
-    return picker.views
-
-
 def _deviation(values: Array) -> float:
     return float(cv2.meanStdDev(values)[1][0, 0])
 
 
 def _look(grey: Array) -> Array:
     """A unit vector that is the same under another exposure."""
-    thumbnail = (
-        cv2.resize(grey, (_THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA).ravel().astype(np.float32)
-    )
+    small = cv2.resize(grey, (_THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    thumbnail = small.ravel().astype(np.float32)
     thumbnail -= thumbnail.mean()
     return thumbnail / max(float(np.linalg.norm(thumbnail)), 1e-6)

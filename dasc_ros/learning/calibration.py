@@ -67,11 +67,8 @@ class Trial:
 
     def recall(self, min_score: float) -> float | None:
         calibrated = expit(logit(self.chances) + self.offset())
-        return (
-            int(np.sum(calibrated[np.array(self.hits, bool)] >= min_score)) / self.objects
-            if self.objects
-            else None
-        )
+        found = int(np.sum(calibrated[np.array(self.hits, bool)] >= min_score))
+        return found / self.objects if self.objects else None
 
 
 def try_out(
@@ -85,9 +82,8 @@ def try_out(
         return [replace(each, mask=None) for each in photo.objects], detect(photo.image)
 
     trials = {name: Trial() for name in names}
-    for truth, detections in progress(
-        map_in_order(answered, samples), "Trying held-out photos", len(samples)
-    ):
+    answers = map_in_order(answered, samples)
+    for truth, detections in progress(answers, "Trying held-out photos", len(samples)):
         for name in trials.keys() & ({each.label for each in truth} | {each.label for each in detections}):
             trials[name].record(name, truth, detections)
     return trials

@@ -48,9 +48,8 @@ def views_by_class(photos: Sequence[StudiedPhoto]) -> dict[str, list[View]]:
 
 def view_features(views: Sequence[View], settings: PipelineSettings) -> Array:
     """The features that the views' dictionary learns from."""
-    return restored(
-        _some(np.concatenate([view.descriptors for view in views]), settings.class_features, settings.seed)
-    )
+    descriptors = np.concatenate([view.descriptors for view in views])
+    return restored(_some(descriptors, settings.class_features, settings.seed))
 
 
 def whole_images(

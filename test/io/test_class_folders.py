@@ -5,11 +5,18 @@ import pytest
 from dasc_ros.errors import DataError
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.images import write_image
-from dasc_ros.io.views import distinct_sharp_views
+from dasc_ros.io.views import ViewPicker
 from tools.recordings import camera, write_bag, write_video
 
 MASK = np.zeros((48, 64), bool)
 MASK[10:30, 20:50] = True
+
+
+def distinct_sharp_views(views, image_of, most=60):
+    picker = ViewPicker(most)
+    for view in views:
+        picker.offer(view, image_of(view))
+    return picker.views
 
 
 def texture(seed):

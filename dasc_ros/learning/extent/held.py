@@ -46,10 +46,8 @@ def _is_convex(mask: Array) -> bool:
 
 def _skin_coloured(image: Array) -> Array:
     """Skin of every tone lies in one small range of hue and saturation."""
-    return (
-        cv2.inRange(cv2.cvtColor(image, cv2.COLOR_BGR2HSV), np.array([0, 35, 40]), np.array([18, 165, 255]))
-        > 0
-    )
+    hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
+    return cv2.inRange(hsv, np.array([0, 35, 40]), np.array([18, 165, 255])) > 0
 
 
 def _is_bare_hand(frame: Picture, far: Array, skin: Array) -> bool:
