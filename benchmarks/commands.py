@@ -1,9 +1,9 @@
-"""Runs `dasc` as a user does, and measures the whole process."""
+"""What the benchmarks share: timing a call or a whole `dasc` process, and printing Markdown tables."""
 
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 # The child reports its own peak: the one that the kernel gives a parent starts at the parent's size.
@@ -26,6 +26,12 @@ def dasc(*words: object) -> Cost:
     command = [sys.executable, "-c", _MEASURED, *map(str, words)]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     return Cost(time.perf_counter() - start, int(output.split()[-1]) / 1024)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def print_row(*cells: object) -> None:

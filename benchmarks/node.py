@@ -7,14 +7,17 @@ second sends 30 frames a second. Latency runs from the camera's stamp to a subsc
 import queue
 import sys
 import time
+from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.commands import print_head, print_row
+from benchmarks.commands import print_head, print_row, print_table, seconds
 from benchmarks.node_setup import age_ms, parser_for, photos, prepare, ticks
 from dasc_ros import Recognizer, set_threads
+from dasc_ros.io.drawing import annotate
 from dasc_ros.io.encodings import decode_frame
 from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import ros_context
@@ -61,14 +64,29 @@ def one_at_a_time(frames: list[Any], recognizer: Recognizer, node: Link, echo: L
     return [library, transport, decoding, whole, *(f"{ratio:.2f}" for ratio in ratios)]
 
 
-def at_camera_rate(frames: list[Any], node: Link, seconds: float) -> list[Any]:
+def at_camera_rate(frames: list[Any], node: Link, duration: float) -> list[Any]:
     sent = 0
-    for sent in ticks(CAMERA_HZ, seconds):
+    for sent in ticks(CAMERA_HZ, duration):
         node.send(frames[sent % len(frames)])
     time.sleep(0.5)
     latencies = list(node.latencies.queue)
     drops = f"{1 - len(latencies) / (sent + 1):.0%}"
-    return [len(latencies) / seconds, drops, *np.percentile(latencies, [50, 95])]
+    return [len(latencies) / duration, drops, *np.percentile(latencies, [50, 95])]
+
+
+def print_message_times(data: Path, recognizer: Recognizer) -> None:
+    header, classes = MESSAGES.header(0, "camera"), recognizer.model.classes
+    builders = {
+        "detections": lambda _, result: MESSAGES.detections(header, result.detections),
+        "features": lambda _, result: MESSAGES.features(header, result.features),
+        "classification": lambda _, result: MESSAGES.classification(header, result),
+        "annotated": lambda image, result: MESSAGES.image(header, annotate(image, result, classes=classes)),
+    }
+    print_head("Building the message, ms", *(f"`~/{name}`" for name in builders))
+    for size in SIZES:
+        seen = [(image, recognizer.recognize(image)) for image in photos(data, size)]
+        times = ([seconds(partial(build, *each)) for each in seen] for build in builders.values())
+        print_row("{} x {}".format(*size), *(f"{1000 * np.median(each):.2f}" for each in times))
 
 
 def main() -> None:
@@ -101,9 +119,8 @@ def main() -> None:
                 row = ["{} x {}".format(*size), name, annotated]
                 print_row(*row, *one_at_a_time(frames, recognizer, node, echo))
                 streamed.append([*row, *at_camera_rate(frames, node, options.seconds)])
-    print_head(*titles, "Answers a second", "Dropped", "p50 ms", "p95 ms")
-    for row in streamed:
-        print_row(*row)
+    print_table([*titles, "Answers a second", "Dropped", "p50 ms", "p95 ms"], streamed)
+    print_message_times(options.data, recognizer)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 import spams
 
-from benchmarks.commands import print_head, print_row
-from benchmarks.speed import seconds
+from benchmarks.commands import print_head, print_row, seconds
 from dasc_ros import Settings, set_threads, sparse_encode
 from dasc_ros.coding.search import AtomIndex
 from dasc_ros.features.extraction import measure, pyramid_of

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import dasc, print_head, print_row
+from benchmarks.commands import dasc, print_head, print_row, seconds
 from benchmarks.detection import without_four_classes
 from benchmarks.matchers import TunedMatcher
 from benchmarks.scoring import trained
@@ -37,12 +37,6 @@ STAGES = {  # by the function that does each
     "Feature labels": "sharpen",
     "The whole frame": "recognize",
 }
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def compare_frames(contenders: dict[str, Callable[[Array], object]], images: Sequence[Array]) -> None:
