@@ -83,7 +83,7 @@ def first_photos(dataset: Dataset, most: int) -> Dataset:
 def variants(dataset: Dataset) -> Iterator[tuple[str, Answer]]:
     model = trained("groceries", dataset)
     yield "The defaults", answers_of(model)
-    yield "Exact codes, not one pass", answers_of(model, solver_passes=0)
+    yield "Exact codes, not one pass on a shortlist", answers_of(model, solver_passes=0)
     yield "The nearest atom, not a sparse code", answers_of(NearestAtoms(model, 1))
     yield "The 6 nearest atoms, not a sparse code", answers_of(NearestAtoms(model, 6))
     yield "Votes alone, without verification", votes_alone(Recognizer(model))

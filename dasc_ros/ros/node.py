@@ -65,7 +65,7 @@ class DascNode(LifecycleNode):
     @_transition
     def on_configure(self) -> None:
         set_threads(self.parameters.threads)
-        notice = "compiling for this CPU; only the first start does, and it takes about a minute"
+        notice = "compiling for this CPU; only the first start does, and it can take a minute"
         self._recognizer = load_first(self.parameters.model_path, lambda: self.get_logger().info(notice))
         self._outputs = Outputs(self, self.parameters)
         self._apply()
