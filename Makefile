@@ -42,7 +42,7 @@ $(VENV)/.installed: setup.py
 
 $(ROBOT_VENV)/.installed: setup.py
 	/usr/bin/python3 -m venv --system-site-packages $(ROBOT_VENV)
-	$(ROBOT_VENV)/bin/python -m pip install --quiet numba rosbags threadpoolctl \
+	$(ROBOT_VENV)/bin/python -m pip install --quiet numba "rosbags>=0.11.8" threadpoolctl \
 		"numpy==$$(/usr/bin/python3 -c 'import numpy; print(numpy.__version__)')" \
 		$(WHEELS) hypothesis pycocotools pytest
 	$(ROBOT_VENV)/bin/python -m pip install --quiet --no-deps --editable .

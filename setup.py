@@ -30,7 +30,7 @@ setup(
         "opencv-python-headless>=4.5",
         "pillow",
         "pyyaml",
-        "rosbags>=0.11",
+        "rosbags>=0.11.8",
         "scikit-learn",
         "scipy",
         "threadpoolctl",
