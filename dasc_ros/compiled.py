@@ -3,8 +3,10 @@
 import math
 import os
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +28,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _
 
 def kernel(function: _Function) -> _Function:
     """Compile `function` on first use. It releases the GIL, so `threads.split_rows` can spread it."""
+    # The name is the cache's key. numba alone would miss an update to a part that lies in another file.
+    function.__qualname__ += f"_{_checksum_of_kernels():08x}"
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the home folder can be written
@@ -61,6 +65,12 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + _CACHE_LINE, np.uint8)
     return room[-room.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+@cache
+def _checksum_of_kernels() -> int:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return zlib.crc32(b"".join(each for each in sources if b"dasc_ros.compiled" in each or b"numba" in each))
 
 
 def _private_temporary_folder() -> Path | None:
