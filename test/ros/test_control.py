@@ -162,6 +162,7 @@ def test_the_first_start_compiles_in_a_child_and_then_answers(start, image, tmp_
 
 def test_the_compiler_ends_with_the_node(start, tmp_path):
     process, _ = start({"NUMBA_CACHE_DIR": str(tmp_path)})
+    process.wait_for("compiling")
     expect(lambda: children_of(process), "the compiler")
     (compiler,) = children_of(process)
     process.popen.terminate()
