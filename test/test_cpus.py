@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dasc_ros import sparse_encode
 from dasc_ros.simd.products import CPU_FEATURES
 
 ROOT = Path(__file__).parents[1]
@@ -32,9 +31,9 @@ RECOGNITION = """
 import dasc_ros, dasc_ros.simd.products
 
 assert dasc_ros.simd.products.BYTE_INSTRUCTION is None
-model, images, problem = given
+model, images = given
 recognizer = dasc_ros.Recognizer.load(model)
-result = [recognizer.recognize(each).detections for each in images], dasc_ros.sparse_encode(*problem)
+result = [recognizer.recognize(each).detections for each in images]
 """
 
 
@@ -56,11 +55,9 @@ def test_each_byte_product_is_exact(features):
     assert run_with(features, PRODUCTS, (rows, signal)).tolist() == (rows.astype(int) @ signal).tolist()
 
 
-def test_the_plainest_cpu_finds_the_same_objects_and_codes(model_path, recognizer, scenes):
-    random, images = np.random.default_rng(0), [scenes[0].image, scenes[1].image[..., 1]]
-    problem = (random.random((20, 40), np.float32), random.random((600, 40), np.float32), 0.5)
-    found, codes = run_with("", RECOGNITION, (model_path, images, problem))
-    assert codes.toarray() == pytest.approx(sparse_encode(*problem).toarray(), abs=1e-3)
+def test_the_plainest_cpu_finds_the_same_objects(model_path, recognizer, scenes):
+    images = [scenes[0].image, scenes[1].image[..., 1]]
+    found = run_with("", RECOGNITION, (model_path, images))
     for image, theirs in zip(images, found, strict=True):
         ours = recognizer.recognize(image).detections
         assert len(ours) == len(theirs) == 3

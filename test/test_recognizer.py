@@ -139,12 +139,15 @@ def test_frames_do_not_affect_each_other(recognizer, scenes):
         assert list(pool.map(detections, scenes[::-1]))[::-1] == list(map(detections, scenes))
 
 
-@pytest.mark.parametrize(
-    "image", [None, "mug.jpg", np.zeros((9, 9)), np.zeros((9, 9, 2), np.uint8), np.zeros((0, 9, 3), np.uint8)]
-)
+@pytest.mark.parametrize("image", [None, "mug.jpg", np.zeros((9, 9)), np.zeros((9, 9, 2), np.uint8)])
 def test_what_is_no_image_is_refused(recognizer, image):
-    with pytest.raises(DascError, match=r"an image must|the image is empty"):
+    with pytest.raises(DascError, match="an image must"):
         recognizer.recognize(image)
+
+
+def test_an_empty_image_is_refused(recognizer):
+    with pytest.raises(DascError, match="the image is empty: 9 x 0 pixels"):
+        recognizer.recognize(np.zeros((0, 9, 3), np.uint8))
 
 
 def test_no_frame_compiles_anything_after_warming_up(recognizer, scenes):

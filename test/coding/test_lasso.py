@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -118,3 +122,15 @@ def test_a_response_is_the_sum_of_a_dictionarys_coefficients():
     codes = dictionary.encode(signals)
     sums = np.add.reduceat(codes.toarray(), [0, 100], axis=1)
     assert dictionary.responses(codes) == pytest.approx(sums, abs=1e-6)
+
+
+def test_a_cpu_without_byte_products_finds_the_same_codes(tmp_path):
+    signals, atoms = problem()
+    np.savez(tmp_path / "problem.npz", signals=signals, atoms=atoms)
+    script = (
+        "import numpy as np, dasc_ros.simd; assert not dasc_ros.simd.products.BYTE_INSTRUCTION;"
+        "np.save('codes', dasc_ros.sparse_encode(**np.load('problem.npz'), lam=0.15).toarray())"
+    )
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | generic, check=True)
+    assert_optimal(signals, atoms, np.load(tmp_path / "codes.npy"), 0.15, False, 5e-5)
