@@ -5,7 +5,6 @@ python -m benchmarks.bags DATA_FOLDER [--model FILE] [--frames N] [--live]
 
 import argparse
 import json
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle, islice
@@ -15,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.commands import dasc, print_head, print_row
+from benchmarks.commands import dasc, print_head, print_row, seconds
 from dasc_ros import Recognizer
 from dasc_ros.io.bags import Bag
 from dasc_ros.io.frames import open_frames
@@ -78,9 +77,7 @@ def time_reading(model: Path, images: Sequence[Array], scratch: Path) -> None:
     """Frames from a bag against the same frames in memory, on the pool as in `dasc recognize`."""
 
     def milliseconds(work: Callable[[Any], object], items: Iterable[Any]) -> float:
-        start = time.perf_counter()
-        deque(map_in_order(work, items), maxlen=0)
-        return 1e3 * (time.perf_counter() - start) / len(images)
+        return 1e3 * seconds(lambda: deque(map_in_order(work, items), maxlen=0)) / len(images)
 
     recognize = Recognizer.load(model).recognize
     recognize(images[0])

@@ -1,6 +1,5 @@
 """All the encoders on equal features: their accuracy, and in a run of its own their speed."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import print_table
+from benchmarks.commands import print_table, seconds
 from benchmarks.papers.comparison import POOLINGS, Coder, Trial
 from benchmarks.papers.lcksvd import learn_lc_ksvd
 from benchmarks.papers.protocol import accuracy, describe, draw_from, kept, spread
@@ -89,9 +88,5 @@ def _through(
 
 def _milliseconds(work: Callable[[Described], Array], images: Sequence[Described]) -> float:
     work(images[0])  # kernels may have to be compiled
-    times = []
-    for image in images:
-        start = time.perf_counter()
-        work(image)
-        times.append(time.perf_counter() - start)
+    times = [seconds(partial(work, image)) for image in images]
     return 1000 * float(np.median(times))

@@ -7,13 +7,13 @@ import numpy as np
 
 from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.records import Array
-from dasc_ros.simd import BYTE_SHIFT, LANES, converted, load, maximum, multiply_add, repeat, store
+from dasc_ros.simd import BYTE_SHIFT, HAS_AVX512, converted, load, maximum, multiply_add, repeat, store
 from dasc_ros.threads import split_rows
 
 CELL = 64
 FULL_SCALE = 32000  # scores are kept as int16, to stay in the cache
 
-_TILE = 64 if LANES == 16 else 16  # atoms whose sums with four signals fit in the registers
+_TILE = 64 if HAS_AVX512 else 16  # atoms whose sums with four signals fit in the registers
 
 
 @inlined

@@ -4,7 +4,7 @@ They are LLVM's generic vectors, which it maps to AVX, SSE or NEON. They take `+
 also with a scalar on the right. Nothing here checks bounds.
 """
 
-from dasc_ros.simd.products import BYTE_SHIFT, LANES, multiply_add
+from dasc_ros.simd.products import BYTE_SHIFT, HAS_AVX512, multiply_add
 from dasc_ros.simd.sampling import interpolate
 from dasc_ros.simd.vectors import (
     bits_above,
@@ -26,7 +26,7 @@ from dasc_ros.simd.vectors import (
 
 __all__ = [
     "BYTE_SHIFT",
-    "LANES",
+    "HAS_AVX512",
     "bits_above",
     "converted",
     "count_bits",

@@ -46,7 +46,7 @@ CPU_FEATURES = _cpu_features()
 
 BYTE_INSTRUCTION = next((each for feature, each in _INSTRUCTIONS.items() if feature in CPU_FEATURES), None)
 BYTE_SHIFT = BYTE_INSTRUCTION.shift if BYTE_INSTRUCTION else 0
-LANES = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx2" in CPU_FEATURES else 4  # of 32 bits, in a register
+HAS_AVX512 = "+avx512f" in CPU_FEATURES
 
 
 @intrinsic
