@@ -14,7 +14,7 @@ from benchmarks.matchers import DefaultMatcher, TunedMatcher
 from benchmarks.scoring import THRESHOLD, Answer, answers_of, boxes_alone, figures, matches, trained
 from dasc_ros import Model
 from dasc_ros.editing import add_classes
-from dasc_ros.evaluation.matching import Match
+from dasc_ros.evaluation.pairing import Match
 from dasc_ros.evaluation.truth import NO_OBJECTS
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.records import Dataset, Photo, Result, Sample

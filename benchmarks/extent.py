@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from dasc_ros import Recognizer, train
-from dasc_ros.detection.boxes import mask_box
-from dasc_ros.evaluation.matching import match
+from dasc_ros.evaluation.pairing import match
 from dasc_ros.evaluation.scores import Scores
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.learning.extent import find_extents, mask_in_box

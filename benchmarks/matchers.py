@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from dasc_ros.detection.boxes import overlaps
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Dataset, Detection
 
 

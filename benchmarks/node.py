@@ -19,8 +19,8 @@ from benchmarks.node_setup import age_ms, parser_for, photos, prepare, ticks
 from dasc_ros import Recognizer, set_threads
 from dasc_ros.io.drawing import annotate
 from dasc_ros.io.encodings import decode_frame
-from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import ros_context
+from dasc_ros.ros.spatial_messages import MESSAGES
 from tools.harness import PATIENCE, Client, NodeProcess, Process, client_of, jpeg
 
 SIZES = ((640, 480), (1280, 720), (1920, 1080))

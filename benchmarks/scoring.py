@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dasc_ros import Model, Recognizer, Settings, train
-from dasc_ros.evaluation.matching import Match, match
+from dasc_ros.evaluation.pairing import Match, match
 from dasc_ros.evaluation.scores import Scores
 from dasc_ros.evaluation.truth import Case, open_truth
 from dasc_ros.records import Array, Dataset, Detection, Features, Result

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from dasc_ros.detection.boxes import mask_box, overlaps
+from dasc_ros.geometry.boxes import mask_box, overlaps
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Array, Instance, Photo
 from tools.rendering import backdrop, photograph

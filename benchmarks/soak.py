@@ -16,8 +16,8 @@ from std_srvs.srv import Trigger
 from benchmarks.commands import print_head, print_row
 from benchmarks.node_setup import parser_for, photos, prepare, ticks
 from dasc_ros.io.messages import stamp_of
-from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import ros_context
+from dasc_ros.ros.spatial_messages import MESSAGES
 from tools.harness import Client, NodeProcess, client_of, values
 
 ROWS = 10

@@ -13,7 +13,7 @@ import spams
 from benchmarks.commands import print_head, print_row, seconds
 from dasc_ros import Settings, set_threads, sparse_encode
 from dasc_ros.coding.search import AtomIndex
-from dasc_ros.features.extraction import measure, pyramid_of
+from dasc_ros.features.sift.extraction import measure, pyramid_of
 from dasc_ros.io.images import read_image
 from dasc_ros.records import Array
 

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.sequences import RATE, Film, crossing_copies, moving_camera
 from dasc_ros import Recognizer, train
 from dasc_ros.detection.tracking import Track, Tracker
-from dasc_ros.evaluation.matching import FALSE, match
+from dasc_ros.evaluation.pairing import FALSE, match
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Detection, Photo

@@ -16,10 +16,10 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.commands import print_head, print_row
 from dasc_ros import Recognizer, train
-from dasc_ros.detection.boxes import mask_box, overlaps
 from dasc_ros.detection.verification import EVIDENCE, Candidates
+from dasc_ros.geometry.boxes import mask_box, overlaps
 from dasc_ros.io.datasets import read_dataset
-from dasc_ros.learning.views import cut_out, pasted, relit, warped
+from dasc_ros.learning.cutouts import cut_out, pasted, relit, warped
 from dasc_ros.records import Array, Dataset, Instance, Photo, Sample
 from tools.rendering import Placement, Product, products, render, training_views
 

@@ -11,8 +11,8 @@ import numpy as np
 from dasc_ros.classification import Classifier
 from dasc_ros.detection.catalogue import NO_VIEW
 from dasc_ros.errors import ModelError
-from dasc_ros.features.descriptors import SIFT_SIZE
-from dasc_ros.features.extraction import Whitening, descriptor_width
+from dasc_ros.features.sift.descriptors import SIFT_SIZE
+from dasc_ros.features.sift.extraction import Whitening, descriptor_width
 from dasc_ros.io.archive import read_archive, write_archive
 from dasc_ros.learning.dictionaries import Dictionary
 from dasc_ros.limits import MAX_CLASSES

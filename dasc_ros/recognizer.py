@@ -13,7 +13,7 @@ from dasc_ros.coding.search import unit_rows
 from dasc_ros.detection.detector import CodedFrame, Detector
 from dasc_ros.detection.labelling import NO_OWNER, sharpen, strongest_responses
 from dasc_ros.errors import ImageError, SettingsError
-from dasc_ros.features.extraction import descriptor_width, embed, measure, pyramid_of
+from dasc_ros.features.sift.extraction import descriptor_width, embed, measure, pyramid_of
 from dasc_ros.io.images import check_size
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.model import Model

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dasc_ros import Model, Recognizer
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.errors import ModelError
+from dasc_ros.geometry.boxes import overlaps
 
 FIXTURES = Path(__file__).parent / "fixtures"
 OBJECTS, CATEGORIES = FIXTURES / "v1_objects.dasc", FIXTURES / "v1_categories.dasc"

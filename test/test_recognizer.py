@@ -7,8 +7,8 @@ import pytest
 from numba.extending import is_jitted
 
 from dasc_ros import DascError, Recognizer
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.editing import remove_class
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import NO_CLUSTER, NO_LABEL
 from tools.rendering import Placement, backdrop, render
 

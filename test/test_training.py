@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from dasc_ros import DascError, Model, Recognizer, Settings, set_threads, train
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.editing import add_classes, remove_class
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Dataset, Instance, Photo, Sample
 from tools import rendering
 from tools.rendering import Placement, backdrop, plain_product, render, training_views

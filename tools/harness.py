@@ -25,8 +25,8 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from dasc_ros.records import Array
 from dasc_ros.ros.diagnostics import status_name
-from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import spinning, wait_until
+from dasc_ros.ros.spatial_messages import MESSAGES
 from dasc_ros.ros.topics import ANNOUNCED, LATCHED, PER_FRAME
 from tools.cameras import image_fields
 

@@ -9,9 +9,9 @@ from scipy import sparse
 from benchmarks.papers.protocol import LITERAL, Draw, accuracy, describe, dictionaries_for, examples_of
 from dasc_ros import Settings
 from dasc_ros.classification import Described
-from dasc_ros.classification.encoding import image_vector, make_encoders
+from dasc_ros.classification.image_vectors import image_vector, make_encoders
+from dasc_ros.classification.svm import learn_svm
 from dasc_ros.classification.vocabularies import learn_vocabulary
-from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array
 from dasc_ros.threads import map_in_order
 

@@ -13,7 +13,7 @@ from benchmarks.papers.lcksvd import learn_lc_ksvd
 from benchmarks.papers.protocol import accuracy, describe, draw_from, kept, spread
 from dasc_ros import Settings
 from dasc_ros.classification import Described
-from dasc_ros.classification.encoding import image_vector
+from dasc_ros.classification.image_vectors import image_vector
 from dasc_ros.records import Array
 
 DRAWS = 2

@@ -13,14 +13,14 @@ import numpy as np
 
 from dasc_ros import Settings, train
 from dasc_ros.classification import Described
+from dasc_ros.classification.svm import recalls
 from dasc_ros.classification.vocabularies import Examples
-from dasc_ros.features.extraction import Whitening
+from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.files import replacing
 from dasc_ros.learning.gathering import whole_images
-from dasc_ros.learning.svm import recalls
 from dasc_ros.records import Array, Dataset
-from dasc_ros.settings.pipeline import DetectorSettings
+from dasc_ros.settings.method import DetectorSettings
 from dasc_ros.threads import map_in_order
 
 OUT = Path("out/papers")

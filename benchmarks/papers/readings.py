@@ -12,12 +12,11 @@ from benchmarks.papers.comparison import Coder, Trial
 from benchmarks.papers.encoders import DRAWS, print_by_pooling
 from benchmarks.papers.protocol import draw_from, examples_of, kept
 from dasc_ros import Settings
-from dasc_ros.classification import Described
+from dasc_ros.classification import Described, encoders
+from dasc_ros.classification.codebooks import learn_codebook
+from dasc_ros.classification.svm import FOLDS, folds_of
 from dasc_ros.classification.vocabularies import class_codebooks
-from dasc_ros.coding import encoders
 from dasc_ros.coding.search import AtomIndex, unit_rows
-from dasc_ros.learning.codebooks import learn_codebook
-from dasc_ros.learning.svm import FOLDS, folds_of
 from dasc_ros.records import Array
 
 

@@ -20,9 +20,9 @@ from benchmarks.papers.protocol import (
 )
 from dasc_ros import Settings
 from dasc_ros.classification import Described, ImageClassifier
-from dasc_ros.classification.encoding import image_vector, make_encoders
+from dasc_ros.classification.image_vectors import image_vector, make_encoders
+from dasc_ros.classification.svm import learn_svm
 from dasc_ros.classification.vocabularies import learn_vocabulary
-from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array
 from dasc_ros.threads import map_in_order
 

@@ -2,7 +2,7 @@
 
 from dasc_ros.classification.classifier import Classifier, ImageClassifier
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.training import learn_classifier
+from dasc_ros.classification.learner import learn_classifier
 from dasc_ros.classification.validation import cross_validated
 
 __all__ = ["Classifier", "Described", "ImageClassifier", "cross_validated", "learn_classifier"]

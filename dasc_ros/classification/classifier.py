@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.encoding import Encoder, Vocabulary, image_vector, make_encoders
+from dasc_ros.classification.image_vectors import Encoder, Vocabulary, image_vector, make_encoders
+from dasc_ros.classification.pooling import region_count
+from dasc_ros.classification.svm import LinearSvm
 from dasc_ros.coding.dictionary import GlobalDictionary
-from dasc_ros.coding.pooling import region_count
 from dasc_ros.errors import ModelError
-from dasc_ros.learning.svm import LinearSvm
 from dasc_ros.records import Array
 from dasc_ros.settings import Settings
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from dasc_ros.classification.described import Described
 from dasc_ros.coding.search import unit_rows
-from dasc_ros.features.descriptors import SIFT_SIZE
-from dasc_ros.features.extraction import Whitening
+from dasc_ros.features.sift.descriptors import SIFT_SIZE
+from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.records import Array
 
 # Lengths before and after whitening. With colour and position, each is a whole number of vectors.

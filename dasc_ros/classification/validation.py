@@ -8,10 +8,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification.classifier import reconstruction_errors
+from dasc_ros.classification.svm import FOLDS
 from dasc_ros.coding.dictionary import GlobalDictionary
 from dasc_ros.errors import DataError
 from dasc_ros.learning.dasc import learn_dictionary, second_moment
-from dasc_ros.learning.svm import FOLDS
 from dasc_ros.records import Array, Progress, silent
 from dasc_ros.settings import Settings
 from dasc_ros.threads import map_in_order

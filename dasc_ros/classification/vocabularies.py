@@ -7,14 +7,14 @@ from itertools import compress
 
 import numpy as np
 
+from dasc_ros.classification.codebooks import FEATURES_PER_WORD, learn_codebook
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.encoding import Vocabulary
 from dasc_ros.classification.forms import in_form, learn_form
-from dasc_ros.learning.codebooks import FEATURES_PER_WORD, learn_codebook
+from dasc_ros.classification.image_vectors import Vocabulary
 from dasc_ros.learning.dasc import learn_dictionary
 from dasc_ros.records import Array, Progress, silent
 from dasc_ros.settings import Settings
-from dasc_ros.settings.classifier import Branch
+from dasc_ros.settings.whole_images import Branch
 from dasc_ros.threads import map_in_order
 
 _FEATURES_PER_ATOM = 20

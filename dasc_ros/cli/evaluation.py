@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import dasc_ros
-from dasc_ros.cli.outputs import FOLDER, TEXT, check_outputs
+from dasc_ros.cli.destinations import FOLDER, TEXT, check_outputs
 from dasc_ros.cli.terminal import complain, counted, print_table, progress, say
 from dasc_ros.errors import DataError
 from dasc_ros.evaluation.contenders import Contender, Recording, open_contender

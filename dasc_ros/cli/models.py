@@ -7,7 +7,7 @@ from pathlib import Path
 
 import dasc_ros
 from dasc_ros.cli.configuration import as_yaml, chosen_settings
-from dasc_ros.cli.outputs import MODEL, check_outputs
+from dasc_ros.cli.destinations import MODEL, check_outputs
 from dasc_ros.cli.terminal import counted, print_table, progress, say
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.model import Model

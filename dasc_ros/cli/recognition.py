@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 
-from dasc_ros.cli.outputs import FOLDER, IMAGE, TEXT, VIDEO, check_outputs, kind_of
+from dasc_ros.cli.destinations import FOLDER, IMAGE, TEXT, VIDEO, check_outputs, kind_of
 from dasc_ros.cli.terminal import counted, progress, say
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.errors import DataError
@@ -32,13 +32,13 @@ def recognize(options: Namespace) -> None:
     min_score = recognizer.model.settings.min_score if options.min_score is None else options.min_score
     with open_frames(options.input, options.topic) as frames:
         seen = _see(recognizer, frames, min_score, options.tracks)
-        summary = _pour(seen, _sinks(options, frames, recognizer.model, min_score), frames)
+        summary = _write_results(seen, _sinks(options, frames, recognizer.model, min_score), frames)
     if options.output and not is_stream(options.output):
         say(f"Wrote {options.output}: {summary}")
     frames.damage.check()
 
 
-def _pour(stream: Iterator[sinks.Seen], outputs: _Outputs, frames: Frames) -> str:
+def _write_results(stream: Iterator[sinks.Seen], outputs: _Outputs, frames: Frames) -> str:
     count = detections = 0
     with ExitStack() as stack:
         opened = [stack.enter_context(output) for output in outputs]

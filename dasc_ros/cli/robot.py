@@ -3,7 +3,7 @@
 from argparse import Namespace
 from importlib.util import find_spec
 
-from dasc_ros.cli.outputs import FOLDER, MODEL, check_outputs
+from dasc_ros.cli.destinations import FOLDER, MODEL, check_outputs
 from dasc_ros.cli.terminal import progress, say
 from dasc_ros.errors import DascError
 

@@ -9,20 +9,22 @@ from dasc_ros.coding.lasso import encode
 from dasc_ros.coding.search import AtomIndex
 from dasc_ros.coding.shortlist import shortlist_for
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import DictionarySettings
+from dasc_ros.settings.method import DictionarySettings
 
 
 class GlobalDictionary:
     """Dictionaries side by side (Eq. 11). `owners` gives each atom's dictionary.
 
-    If `hurried`, and the settings do not ask for exact codes, a signal searches only a shortlist of atoms.
+    If `shortlisted`, a signal searches only some of the atoms, unless the settings ask for exact codes.
     """
 
     def __init__(
-        self, dictionaries: Sequence[Array], settings: DictionarySettings, hurried: bool = False
+        self, dictionaries: Sequence[Array], settings: DictionarySettings, shortlisted: bool = False
     ) -> None:
         atoms = np.concatenate(dictionaries)
-        self.index = AtomIndex(atoms, shortlist_for(atoms) if hurried and settings.solver_passes else None)
+        self.index = AtomIndex(
+            atoms, shortlist_for(atoms) if shortlisted and settings.solver_passes else None
+        )
         self.count = len(dictionaries)
         self.owners = np.repeat(np.arange(self.count, dtype=np.int32), [len(each) for each in dictionaries])
         self._settings = settings

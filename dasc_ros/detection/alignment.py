@@ -6,7 +6,7 @@ from dasc_ros.coding.elimination import solve_in_place
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.fitting import compose
 from dasc_ros.detection.templates import COVERAGE, INNER, SIDE, gradient, moments
-from dasc_ros.features.pyramid import GREY
+from dasc_ros.features.sift.pyramid import GREY
 from dasc_ros.records import Array
 
 _DAMPING = (400.0, 400.0, 2.0)  # of the two linear terms and the shift, along each axis

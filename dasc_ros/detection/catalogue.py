@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dasc_ros.detection.templates import SIDE
-from dasc_ros.features.keypoints import SIZE
+from dasc_ros.features.sift.keypoints import SIZE
 from dasc_ros.records import Array, is_array
 
 OUTLINE_POINTS = 24

@@ -12,7 +12,7 @@ from dasc_ros.detection.matching import Matcher
 from dasc_ros.detection.scoring import judge, view_odds
 from dasc_ros.detection.verification import Candidates, Verifier
 from dasc_ros.detection.voting import cast_votes, find_modes
-from dasc_ros.features.pyramid import Pyramid
+from dasc_ros.features.sift.pyramid import Pyramid
 from dasc_ros.records import Array
 
 _MOST_CANDIDATES = 48

@@ -4,7 +4,7 @@ import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.templates import as_columns, find_covered
-from dasc_ros.features.keypoints import X, Y
+from dasc_ros.features.sift.keypoints import X, Y
 from dasc_ros.records import NO_CLUSTER, Array
 
 NO_OWNER = -1

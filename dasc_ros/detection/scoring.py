@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit
 
 from dasc_ros.compiled import kernel
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.detection.verification import EVIDENCE, Candidates
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array
 
 _WEIGHTS = {  # in a colour frame, and in a grey one

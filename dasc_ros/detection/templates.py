@@ -7,8 +7,8 @@ import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.fitting import invert
-from dasc_ros.features.keypoints import X, Y
-from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, sample, square_of
+from dasc_ros.features.sift.keypoints import X, Y
+from dasc_ros.features.sift.pyramid import GREY, RED_GREEN, YELLOW_BLUE, sample, square_of
 from dasc_ros.records import Array
 from dasc_ros.simd import bits_above, load, lowest_bit, store
 

@@ -32,8 +32,8 @@ from dasc_ros.detection.voting import (
     centre_of,
     turn_of,
 )
-from dasc_ros.features.keypoints import SIZE
-from dasc_ros.features.pyramid import Pyramid
+from dasc_ros.features.sift.keypoints import SIZE
+from dasc_ros.features.sift.pyramid import Pyramid
 from dasc_ros.records import Array
 from dasc_ros.threads import share_rows
 

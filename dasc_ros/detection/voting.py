@@ -3,7 +3,7 @@
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
+from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
 from dasc_ros.simd import load, peak_of
 from dasc_ros.threads import share_rows

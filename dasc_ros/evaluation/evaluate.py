@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 from dasc_ros.errors import DataError
 from dasc_ros.evaluation.contenders import Contender, Recording
-from dasc_ros.evaluation.matching import match
 from dasc_ros.evaluation.mistakes import Mistakes
+from dasc_ros.evaluation.pairing import match
 from dasc_ros.evaluation.scores import Confusion, Scores
 from dasc_ros.evaluation.truth import Truth
 from dasc_ros.records import Progress, silent

@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from dasc_ros.evaluation.matching import FALSE, OVERLAPS, Match, overlap
+from dasc_ros.evaluation.pairing import FALSE, OVERLAPS, Match, overlap
 from dasc_ros.evaluation.scores import Scores
 from dasc_ros.evaluation.truth import Case
 from dasc_ros.io.drawing import draw_box

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dasc_ros.evaluation.matching import FALSE, IGNORED, OVERLAPS, Match
+from dasc_ros.evaluation.pairing import FALSE, IGNORED, OVERLAPS, Match
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Array, Features, Result
 

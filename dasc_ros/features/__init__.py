@@ -1,1 +1,1 @@
-"""From an image to descriptors: corners or a grid, SIFT, colour and whitening."""
+"""From an image to descriptors. Each front end has a folder."""

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from dasc_ros.detection.boxes import mask_box
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.files import entries, files_under
 from dasc_ros.io.frames import open_frames
 from dasc_ros.io.images import (
@@ -18,7 +18,7 @@ from dasc_ros.io.images import (
     read_mask,
 )
 from dasc_ros.io.kinds import bag_files, is_video
-from dasc_ros.io.views import ViewPicker
+from dasc_ros.io.view_picker import ViewPicker
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 
 BACKGROUND = "background"

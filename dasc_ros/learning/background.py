@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from dasc_ros.detection.catalogue import quantised, restored
-from dasc_ros.features.extraction import Whitening, embed, measure, pyramid_of
+from dasc_ros.features.sift.extraction import Whitening, embed, measure, pyramid_of
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.learning.dasc import learn_dictionary, second_moment
 from dasc_ros.learning.dictionaries import Dictionary
 from dasc_ros.learning.filing import file_background
 from dasc_ros.learning.study import StudiedPhoto
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.settings.method import MethodSettings
 from dasc_ros.threads import map_in_order
 
 _FEATURES_AN_ATOM = 28
 _PART = 512  # atoms learned together: Eq. 10 costs their number cubed
 
 
-def background_size(settings: PipelineSettings) -> int:
+def background_size(settings: MethodSettings) -> int:
     """The number of background features that a model keeps."""
     return _FEATURES_AN_ATOM * settings.background_atoms
 
@@ -29,7 +29,7 @@ def learn_background(
     known: Dictionary | None,
     photos: Sequence[StudiedPhoto],
     whitening: Whitening | None,
-    settings: PipelineSettings,
+    settings: MethodSettings,
 ) -> Dictionary:
     """A `known` background keeps its atoms, and takes in the photos' surroundings."""
     if known and not photos:
@@ -44,7 +44,7 @@ def learn_background(
     return Dictionary(atoms, second_moment(restored(descriptors[::8])), file_background(descriptors, atoms))
 
 
-def _with_clutter(surroundings: Array, whitening: Whitening | None, settings: PipelineSettings) -> Array:
+def _with_clutter(surroundings: Array, whitening: Whitening | None, settings: MethodSettings) -> Array:
     """Quantised descriptors in random order, filled up from generated clutter."""
 
     def generate(number: int) -> Array:
@@ -57,14 +57,14 @@ def _with_clutter(surroundings: Array, whitening: Whitening | None, settings: Pi
     return descriptors[random.permutation(len(descriptors))[:size]]
 
 
-def _with_surroundings(known: Array, surroundings: Array, settings: PipelineSettings) -> Array:
+def _with_surroundings(known: Array, surroundings: Array, settings: MethodSettings) -> Array:
     """New surroundings take the place of a random part of the known features: a quarter at most."""
     random, size = np.random.default_rng(settings.seed), background_size(settings)
     surroundings = surroundings[random.permutation(len(surroundings))[: size // 4]]
     return np.concatenate([known[random.permutation(len(known))[: size - len(surroundings)]], surroundings])
 
 
-def _learn_atoms(descriptors: Array, settings: PipelineSettings) -> Array:
+def _learn_atoms(descriptors: Array, settings: MethodSettings) -> Array:
     sizes = np.array_split(np.arange(settings.background_atoms), -(-settings.background_atoms // _PART))
 
     def learn_part(part: int) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from dasc_ros.detection.boxes import overlaps
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Detection, Instance, Progress, Sample
 from dasc_ros.threads import map_in_order
 

@@ -9,7 +9,7 @@ from scipy import linalg
 from dasc_ros.coding.lasso import encode
 from dasc_ros.coding.search import AtomIndex, unit_rows
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import DictionarySettings
+from dasc_ros.settings.method import DictionarySettings
 
 _INERTIA = 1e-3  # pulls each atom towards its last value, which keeps Eq. 10 invertible
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from dasc_ros.detection.catalogue import restored
 from dasc_ros.errors import DataError
-from dasc_ros.features.extraction import Whitening, embed, measure, pyramid_of
-from dasc_ros.features.pyramid import rescaled, working_scale
+from dasc_ros.features.sift.extraction import Whitening, embed, measure, pyramid_of
+from dasc_ros.features.sift.pyramid import rescaled, working_scale
 from dasc_ros.learning.background import background_size
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.learning.study import StudiedPhoto, View, study_photo
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress
-from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.settings.method import MethodSettings
 from dasc_ros.threads import map_in_order
 
 _SCENES = 6  # generated images to put behind the views' copies
@@ -24,7 +24,7 @@ LazyFeatures = Callable[[], tuple[Array, Array]]
 
 
 def study_photos(
-    dataset: Dataset, whitening: Whitening | None, settings: PipelineSettings, progress: Progress
+    dataset: Dataset, whitening: Whitening | None, settings: MethodSettings, progress: Progress
 ) -> list[StudiedPhoto]:
     random = np.random.default_rng([settings.seed, 0, 1])
     scenes = [dead_leaves(random) for _ in range(_SCENES)]
@@ -46,14 +46,14 @@ def views_by_class(photos: Sequence[StudiedPhoto]) -> dict[str, list[View]]:
     return views
 
 
-def view_features(views: Sequence[View], settings: PipelineSettings) -> Array:
+def view_features(views: Sequence[View], settings: MethodSettings) -> Array:
     """The features that the views' dictionary learns from."""
     descriptors = np.concatenate([view.descriptors for view in views])
     return restored(_some(descriptors, settings.class_features, settings.seed))
 
 
 def whole_images(
-    dataset: Dataset, whitening: Whitening | None, settings: PipelineSettings
+    dataset: Dataset, whitening: Whitening | None, settings: MethodSettings
 ) -> tuple[list[LazyFeatures], Array]:
     """For each labelled object, a call that gives its features' positions, as fractions, and their
     descriptors; and its class's index. A labelled box is cropped, and counts as a whole image."""
@@ -87,7 +87,7 @@ def _crop(photo: Photo, instance: Instance) -> Array:
 
 
 def image_features(
-    images: Sequence[LazyFeatures], labels: Array, settings: PipelineSettings, progress: Progress
+    images: Sequence[LazyFeatures], labels: Array, settings: MethodSettings, progress: Progress
 ) -> list[Array]:
     """The features that each class's dictionary learns from, in their images' order."""
     counts = Counter(labels.tolist())

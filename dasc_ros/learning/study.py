@@ -9,12 +9,12 @@ import numpy as np
 from dasc_ros.detection.catalogue import OUTLINE_POINTS, quantised
 from dasc_ros.detection.fitting import compose
 from dasc_ros.detection.templates import COVERAGE, SIDE, packed, sample_template
-from dasc_ros.features.extraction import Whitening, embed, measure, measure_at, pyramid_of
-from dasc_ros.features.keypoints import ANGLE, SIZE, find_keypoints
-from dasc_ros.features.pyramid import Pyramid, build_pyramid
-from dasc_ros.learning.views import Cutout, cut_out, pasted, random_tilt, relit, warped
+from dasc_ros.features.sift.extraction import Whitening, embed, measure, measure_at, pyramid_of
+from dasc_ros.features.sift.keypoints import ANGLE, SIZE, find_keypoints
+from dasc_ros.features.sift.pyramid import Pyramid, build_pyramid
+from dasc_ros.learning.cutouts import Cutout, cut_out, pasted, random_tilt, relit, warped
 from dasc_ros.records import Array, Photo
-from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.settings.method import MethodSettings
 
 _COPY_FEATURES = 250  # in a view, and in each of its copies
 _TEMPLATE_MARGIN = 1.15  # a template also shows the object's edge
@@ -44,7 +44,7 @@ def study_photo(
     scenes: Sequence[Array],
     background_features: int,
     whitening: Whitening | None,
-    settings: PipelineSettings,
+    settings: MethodSettings,
     random: np.random.Generator,
 ) -> StudiedPhoto:
     """`scenes` are images to put behind the views' copies."""
@@ -75,7 +75,7 @@ def _study_view(
     cutout: Cutout,
     scenes: Sequence[Array],
     whitening: Whitening | None,
-    settings: PipelineSettings,
+    settings: MethodSettings,
     random: np.random.Generator,
 ) -> View:
     outline, pose = _outline(cutout.mask)
@@ -98,7 +98,7 @@ def _study_view(
     )
 
 
-def _inner_corners(pyramid: Pyramid, mask: Array, settings: PipelineSettings) -> int:
+def _inner_corners(pyramid: Pyramid, mask: Array, settings: MethodSettings) -> int:
     corners = find_keypoints(pyramid, settings, mask, clear_only=True)
     x, y = corners[:, :2].T.astype(int)
     return int(np.count_nonzero(cv2.distanceTransform(mask, cv2.DIST_L1, 3)[y, x] > corners[:, SIZE] / 3))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dasc_ros.features.extraction import Whitening, learn_whitening, measure, pyramid_of, sift_noise
+from dasc_ros.features.sift.extraction import Whitening, learn_whitening, measure, pyramid_of, sift_noise
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.records import Array, Dataset, Sample
 from dasc_ros.settings import Settings

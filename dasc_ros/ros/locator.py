@@ -14,10 +14,10 @@ from dasc_ros.errors import DataError
 from dasc_ros.io.encodings import decode_depth
 from dasc_ros.records import Array, Result
 from dasc_ros.ros.inputs import SILENT_SECONDS, Input
-from dasc_ros.ros.messages import seconds
-from dasc_ros.ros.outputs import Outputs
 from dasc_ros.ros.parameters import Parameters
+from dasc_ros.ros.publishers import Outputs
 from dasc_ros.ros.silence import explain_silence
+from dasc_ros.ros.spatial_messages import seconds
 from dasc_ros.ros.topics import SPATIAL
 from dasc_ros.ros.worker import Worker
 

@@ -18,9 +18,9 @@ from dasc_ros.recognizer import Recognizer
 from dasc_ros.ros.diagnostics import Diagnostics, Health
 from dasc_ros.ros.loading import load, load_first
 from dasc_ros.ros.memory import return_free_memory
-from dasc_ros.ros.outputs import Outputs
 from dasc_ros.ros.parameters import declare
 from dasc_ros.ros.pipeline import Pipeline, Setup
+from dasc_ros.ros.publishers import Outputs
 from dasc_ros.ros.session import POLL_SECONDS, every
 from dasc_ros.ros.worker import describe
 from dasc_ros.threads import set_threads

@@ -12,11 +12,11 @@ from dasc_ros.recognizer import Recognizer
 from dasc_ros.ros.diagnostics import Health
 from dasc_ros.ros.inputs import Input
 from dasc_ros.ros.locator import Locator
-from dasc_ros.ros.messages import seconds
 from dasc_ros.ros.meter import Meter
-from dasc_ros.ros.outputs import Outputs
 from dasc_ros.ros.parameters import Parameters
+from dasc_ros.ros.publishers import Outputs
 from dasc_ros.ros.silence import explain_silence, list_image_topics
+from dasc_ros.ros.spatial_messages import seconds
 from dasc_ros.ros.topics import SPATIAL
 from dasc_ros.ros.worker import Worker
 from dasc_ros.threads import set_threads

@@ -15,8 +15,8 @@ from dasc_ros.io.bags import Bag, Record, writing_bag
 from dasc_ros.io.bags.types import COMPRESSED_IMAGE, DETECTIONS, IMAGE
 from dasc_ros.io.messages import NANOSECONDS
 from dasc_ros.ros.listener import Listener
-from dasc_ros.ros.messages import message_class
 from dasc_ros.ros.session import helper_node, resolve, wait_until
+from dasc_ros.ros.spatial_messages import message_class
 
 _CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 _SETTLE_SECONDS = 0.3  # for the far side of a new connection, and for the last frame's other outputs

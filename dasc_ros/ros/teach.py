@@ -13,13 +13,13 @@ from std_srvs.srv import Trigger
 from dasc_ros.editing import add_classes
 from dasc_ros.errors import DataError, ImageError, ModelError
 from dasc_ros.io.encodings import decode_frame
+from dasc_ros.lesson import Lesson, Stage, views_folder
 from dasc_ros.model import Model
 from dasc_ros.records import Array, Progress, silent
 from dasc_ros.ros.diagnostics import status_name
 from dasc_ros.ros.inputs import Input
 from dasc_ros.ros.session import POLL_SECONDS, every, helper_node, resolve, wait_until
 from dasc_ros.ros.silence import explain_silence
-from dasc_ros.teaching import Lesson, Stage, views_folder
 from dasc_ros.training import train
 
 _PATIENCE_SECONDS = 10.0  # for the node or a frame: on a busy machine, discovery alone takes seconds

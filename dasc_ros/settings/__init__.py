@@ -8,14 +8,14 @@ from difflib import get_close_matches
 from typing import Any
 
 from dasc_ros.errors import SettingsError
-from dasc_ros.settings.classifier import CATEGORIES, PAPER, ClassifierSettings
-from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.settings.method import MethodSettings
+from dasc_ros.settings.whole_images import CATEGORIES, PAPER, ClassifierSettings
 
 PRESETS: dict[str, dict[str, Any]] = {"objects": {}, "paper": PAPER, "categories": CATEGORIES}
 
 
 @dataclass(frozen=True)
-class Settings(ClassifierSettings, PipelineSettings):
+class Settings(ClassifierSettings, MethodSettings):
     """The defaults are the `objects` preset."""
 
     @classmethod

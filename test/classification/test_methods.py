@@ -12,7 +12,7 @@ from dasc_ros.cli.main import run
 from dasc_ros.errors import DataError, ModelError, SettingsError
 from dasc_ros.io.images import write_image
 from dasc_ros.records import Dataset, Instance, Photo, Sample
-from dasc_ros.settings.classifier import ENCODERS
+from dasc_ros.settings.whole_images import ENCODERS
 from tools import rendering
 
 SMALL = {

@@ -7,11 +7,11 @@ from sklearn.linear_model import Lasso
 
 from dasc_ros import Settings
 from dasc_ros.classification import Described, ImageClassifier, cross_validated, validation
-from dasc_ros.classification.encoding import Vocabulary, make_encoders
 from dasc_ros.classification.forms import in_form, learn_form
+from dasc_ros.classification.image_vectors import Vocabulary, make_encoders
 from dasc_ros.classification.vocabularies import class_codebooks
 from dasc_ros.coding.search import unit_rows
-from dasc_ros.features.extraction import measure, pyramid_of
+from dasc_ros.features.sift.extraction import measure, pyramid_of
 from dasc_ros.learning.clutter import dead_leaves
 
 PAPER = Settings.preset("paper").changed({"nonnegative": False, "lam": 0.15})

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dasc_ros.detection.boxes import overlaps
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.bags import Bag
 from dasc_ros.io.images import read_image
 from dasc_ros.io.messages import read_detections, stamp_of

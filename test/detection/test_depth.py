@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from dasc_ros.detection.boxes import mask_box
 from dasc_ros.detection.depth import Intrinsics, locate
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.records import Detection, Features, Result
 from tools.rendering import Placement, camera_matrix, render, sensor_depth
 

@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.sequences import crossing_copies
 from benchmarks.tracking import count_errors, ids_survive
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.detection.tracking import Tracker
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Detection, Features, Photo, Result
 from tools.rendering import Placement, backdrop, render
 

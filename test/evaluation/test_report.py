@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from dasc_ros.evaluation.evaluate import Evaluation
-from dasc_ros.evaluation.matching import match
 from dasc_ros.evaluation.mistakes import Mistakes
+from dasc_ros.evaluation.pairing import match
 from dasc_ros.evaluation.report import report_page
 from dasc_ros.evaluation.scores import Scores
 from dasc_ros.evaluation.truth import Case

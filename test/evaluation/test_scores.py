@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dasc_ros.evaluation.evaluate import confusion_matrix
-from dasc_ros.evaluation.matching import match
+from dasc_ros.evaluation.pairing import match
 from dasc_ros.evaluation.scores import Scores
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.io.messages import NO_RESULT

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from dasc_ros.features.descriptors import describe
-from dasc_ros.features.extraction import embed, measure, measure_at, pyramid_of
-from dasc_ros.features.keypoints import ANGLE, SIZE, find_keypoints
+from dasc_ros.features.sift.descriptors import describe
+from dasc_ros.features.sift.extraction import embed, measure, measure_at, pyramid_of
+from dasc_ros.features.sift.keypoints import ANGLE, SIZE, find_keypoints
 from dasc_ros.settings import Settings
 
 DEFAULTS = Settings()

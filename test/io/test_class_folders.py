@@ -5,7 +5,7 @@ import pytest
 from dasc_ros.errors import DataError
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.images import write_image
-from dasc_ros.io.views import ViewPicker
+from dasc_ros.io.view_picker import ViewPicker
 from tools.recordings import camera, write_bag, write_video
 
 MASK = np.zeros((48, 64), bool)

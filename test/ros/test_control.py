@@ -15,9 +15,9 @@ from std_srvs.srv import Trigger
 
 from dasc_ros.editing import remove_class
 from dasc_ros.io.messages import read_detections
-from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.parameters import Parameters
 from dasc_ros.ros.session import every
+from dasc_ros.ros.spatial_messages import MESSAGES
 from tools.harness import expect
 
 CONFIG = Path(__file__).parents[2] / "config"

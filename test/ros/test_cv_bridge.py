@@ -7,7 +7,7 @@ from std_msgs.msg import Header
 
 from dasc_ros.io.encodings import decode_compressed, decode_depth, decode_image
 from dasc_ros.io.images import as_bgr
-from dasc_ros.ros.messages import MESSAGES
+from dasc_ros.ros.spatial_messages import MESSAGES
 from tools.harness import encoded
 
 cv_bridge = pytest.importorskip("cv_bridge", reason="cv_bridge is not installed; `make test-robot` has it")

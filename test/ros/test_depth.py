@@ -8,8 +8,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from visualization_msgs.msg import Marker
 
 from dasc_ros.io.messages import NANOSECONDS
-from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import wait_until
+from dasc_ros.ros.spatial_messages import MESSAGES
 from dasc_ros.ros.topics import LATCHED
 from tools import rendering
 from tools.harness import expect

@@ -8,10 +8,10 @@ import numpy as np
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import CompressedImage, Image
 
-from dasc_ros.detection.boxes import overlaps
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.encodings import ENCODINGS, decode_compressed
 from dasc_ros.io.messages import read_detections, stamp_of
-from dasc_ros.ros.messages import MESSAGES
+from dasc_ros.ros.spatial_messages import MESSAGES
 from tools import rendering
 from tools.harness import encoded, expect, jpeg, values
 

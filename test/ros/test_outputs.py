@@ -5,8 +5,8 @@ import pytest
 from dasc_ros.io.drawing import annotate
 from dasc_ros.io.encodings import decode_image
 from dasc_ros.io.messages import NANOSECONDS, read_detections
-from dasc_ros.ros.messages import MESSAGES
 from dasc_ros.ros.session import wait_until
+from dasc_ros.ros.spatial_messages import MESSAGES
 from tools import rendering
 from tools.harness import values
 

@@ -5,12 +5,12 @@ from itertools import cycle
 import pytest
 from sensor_msgs.msg import CompressedImage
 
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.messages import read_detections
+from dasc_ros.lesson import Stage
 from dasc_ros.ros import teach
 from dasc_ros.ros.session import every
-from dasc_ros.teaching import Stage
 from tools import rendering
 from tools.harness import Process, client_of, expect, jpeg, program
 

@@ -8,7 +8,7 @@ from importlib.metadata import distribution
 import cv2
 import numpy as np
 
-from dasc_ros.detection.boxes import mask_box
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.records import Array, Instance
 from tools.rendering.packaging import Product
 

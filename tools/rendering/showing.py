@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from dasc_ros.detection.boxes import mask_box
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.records import Array
 
 Colour = tuple[int, int, int]

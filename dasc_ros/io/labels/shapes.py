@@ -12,8 +12,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from dasc_ros.detection.boxes import mask_box
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.records import Array, Box, Instance
 
 _FARTHEST = 1e7  # a coordinate beyond it is no pixel of any image

@@ -8,10 +8,10 @@ from itertools import zip_longest
 
 import numpy as np
 
-from dasc_ros.detection.boxes import mask_box
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.learning.extent.boxed import mask_in_box
+from dasc_ros.learning.extent.comparison import ComparablePhoto
 from dasc_ros.learning.extent.plain import find_objects, spread
-from dasc_ros.learning.extent.scenery import Scenery
 from dasc_ros.learning.extent.segmentation import enlarged, shrunk
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 from dasc_ros.threads import map_in_order
@@ -39,7 +39,7 @@ def _small_masks(samples: Sequence[Sample]) -> Iterator[tuple[int, Array | None]
     groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, sample in enumerate(samples):
         groups[sample.labels].append(index)
-    pool: dict[int, Scenery] = {}
+    pool: dict[int, ComparablePhoto] = {}
     for label, batch in _batches(groups):
         loaded = zip(batch, map_in_order(_if_plain, (samples[index] for index in batch)), strict=True)
         plain = {index: photo for index, photo in loaded if photo is not None}
@@ -58,14 +58,14 @@ def _batches(groups: dict[tuple[str, ...], list[int]]) -> Iterator[tuple[str, li
             yield from ((labels[0], indices[start::count]) for start in range(count))
 
 
-def _if_plain(sample: Sample) -> Scenery | None:
+def _if_plain(sample: Sample) -> ComparablePhoto | None:
     photo = sample.load()
-    return Scenery(shrunk(photo.image, _SIDE)) if photo.objects[0].box is None else None
+    return ComparablePhoto(shrunk(photo.image, _SIDE)) if photo.objects[0].box is None else None
 
 
 def _comparison_pool(
     samples: Sequence[Sample], groups: dict[tuple[str, ...], list[int]]
-) -> dict[int, Scenery]:
+) -> dict[int, ComparablePhoto]:
     """Empty scenes first, as they tell the most, and then the classes in turn."""
     empty = groups.get((), [])
     chosen = [empty[index] for index in spread(len(empty), _STRANGERS // 2)]
@@ -73,7 +73,7 @@ def _comparison_pool(
     each = -(-_STRANGERS // len(classes))
     turns = zip_longest(*([indices[index] for index in spread(len(indices), each)] for indices in classes))
     chosen = [*chosen, *(index for turn in turns for index in turn if index is not None)][:_STRANGERS]
-    photos = map_in_order(lambda index: Scenery(shrunk(samples[index].load().image, _SIDE)), chosen)
+    photos = map_in_order(lambda index: ComparablePhoto(shrunk(samples[index].load().image, _SIDE)), chosen)
     return dict(zip(chosen, photos, strict=True))
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from dasc_ros.learning.extent.scenery import Scenery
+from dasc_ros.learning.extent.comparison import ComparablePhoto
 from dasc_ros.learning.extent.segmentation import Picture, from_middle, main_part, rim
 from dasc_ros.records import Array
 
@@ -11,7 +11,7 @@ _SMALLEST = 0.004  # of the frame's area
 _SMOOTHNESS = 8
 
 
-def held_object(frame: Scenery, change: Array) -> Array | None:
+def held_object(frame: ComparablePhoto, change: Array) -> Array | None:
     """Its mask, given the frame's `change_from` the empty scene. None if no object is there."""
     evidence = np.interp(change, (0.3, 0.9, 1.5), (-3, 0, 3)).astype(np.float32)
     changed = evidence > 0

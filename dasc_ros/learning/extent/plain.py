@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from dasc_ros.learning.extent.boxed import mask_in_box
-from dasc_ros.learning.extent.scenery import Scenery
+from dasc_ros.learning.extent.comparison import ComparablePhoto
 from dasc_ros.learning.extent.segmentation import from_middle, main_part, rim
 from dasc_ros.records import Array
 from dasc_ros.threads import map_in_order
@@ -24,7 +24,7 @@ _CAMERA_SHAPES = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 10, 5 / 3, 16 / 9, 20 / 
 _FILLS_A_CROP, _FILLS_A_CAMERA_FRAME = 0.75, 0.82
 
 
-def find_objects(photos: Sequence[Scenery], strangers: Sequence[Scenery]) -> list[Array]:
+def find_objects(photos: Sequence[ComparablePhoto], strangers: Sequence[ComparablePhoto]) -> list[Array]:
     """A mask for each photo of one class. `strangers` are photos of other classes, or of empty scenes."""
     changes = list(map_in_order(lambda photo: _evidence_of_change(photo, photos, strangers), photos))
     if _are_tight_crops(photos, share_a_scene=any(change is not None for change in changes)):
@@ -45,13 +45,13 @@ def spread(count: int, most: int) -> list[int]:
     return [count * step // chosen for step in range(chosen)]
 
 
-def _evidence_of_framing(photo: Scenery) -> Array:
+def _evidence_of_framing(photo: ComparablePhoto) -> Array:
     """People put the object near the middle, and all of it in the picture."""
     return 3 * (photo.enclosure - 0.35) + 3 * (0.5 - from_middle(photo.shape)) - rim(photo.shape, 0.03)
 
 
 def _evidence_of_change(
-    photo: Scenery, siblings: Sequence[Scenery], strangers: Sequence[Scenery]
+    photo: ComparablePhoto, siblings: Sequence[ComparablePhoto], strangers: Sequence[ComparablePhoto]
 ) -> Array | None:
     """None if no other photo shows the same scene."""
     alike = sorted(strangers, key=photo.rim_likeness, reverse=True)[:_COMPARED]
@@ -66,7 +66,7 @@ def _evidence_of_change(
     return np.array(evidence, np.float32).sum(axis=0) if evidence else None
 
 
-def _changes(photo: Scenery, others: Sequence[Scenery]) -> list[Array]:
+def _changes(photo: ComparablePhoto, others: Sequence[ComparablePhoto]) -> list[Array]:
     """From the photos of the same scene. A mere copy of the photo tells nothing."""
     changes = map(photo.compared_with, others)
     return [change for change in changes if change is not None and (change > 1).mean() > _SMALLEST]
@@ -85,7 +85,9 @@ def _unlike_most_siblings(changes: list[Array]) -> Array:
     return np.interp(share, (0.2, 0.6, 1), (-7, 0, 3)) * (seen > 0)
 
 
-def _settled_by_colour(photos: Sequence[Scenery], hints: list[Array], masks: list[Array]) -> list[Array]:
+def _settled_by_colour(
+    photos: Sequence[ComparablePhoto], hints: list[Array], masks: list[Array]
+) -> list[Array]:
     inside = np.array([photo.colours(mask) for photo, mask in zip(photos, masks, strict=True)])
     outside = np.array([photo.colours(~mask) for photo, mask in zip(photos, masks, strict=True)])
     of_class = (inside**0.25).mean(axis=0) ** 4  # this mean favours the colours that every photo has
@@ -102,7 +104,7 @@ def _settled_by_colour(photos: Sequence[Scenery], hints: list[Array], masks: lis
     return list(map_in_order(settle, range(len(photos))))
 
 
-def _are_tight_crops(photos: Sequence[Scenery], share_a_scene: bool) -> bool:
+def _are_tight_crops(photos: Sequence[ComparablePhoto], share_a_scene: bool) -> bool:
     """A crop's rim is the object's own colour, and would pass for a backdrop. Its shape gives it away."""
     shapes = np.array([max(photo.shape) / min(photo.shape) for photo in photos])
     if share_a_scene and len(set(shapes)) <= (len(photos) + 1) // 2:

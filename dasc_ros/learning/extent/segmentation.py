@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from dasc_ros.compiled import kernel
-from dasc_ros.features.pyramid import resizable
+from dasc_ros.features.sift.pyramid import resizable
 from dasc_ros.records import Array
 
 _BINS = (8, 16, 16)  # of lightness and the two colour axes

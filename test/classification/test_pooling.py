@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from dasc_ros.coding.pooling import normalised, pool
+from dasc_ros.classification.pooling import normalised, pool
 
 
 @pytest.mark.parametrize("pooling", ["max", "average"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from dasc_ros.errors import SettingsError
-from dasc_ros.settings.pipeline import PipelineSettings
+from dasc_ros.settings.method import MethodSettings
 from dasc_ros.settings.schema import setting
 
 ENCODERS = ("dasc", "sparse", "vq", "soft", "local_soft", "llc", "salient", "category_saliency")
@@ -20,7 +20,7 @@ class Branch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ClassifierSettings(PipelineSettings):
+class ClassifierSettings(MethodSettings):
     classifier: str = setting(
         "response", "What names the whole image", choices=("response", "reconstruction", "svm")
     )

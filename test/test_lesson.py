@@ -6,7 +6,7 @@ import pytest
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.datasets import read_dataset
-from dasc_ros.teaching import Lesson, Stage
+from dasc_ros.lesson import Lesson, Stage
 from tools.rendering import Placement, backdrop, hold_in_hand, photograph, render, with_shadow
 
 ROOM = backdrop(0, (320, 240))

@@ -4,7 +4,7 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from dasc_ros import Settings
-from dasc_ros.learning.svm import folds_of, learn_svm
+from dasc_ros.classification.svm import folds_of, learn_svm
 
 LOSSES = pytest.mark.parametrize("loss", ["hinge", "least_squares"])
 

@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification.classifier import Classifier
 from dasc_ros.classification.described import Described
-from dasc_ros.classification.encoding import Vocabulary, image_vector, make_encoders
+from dasc_ros.classification.image_vectors import Vocabulary, image_vector, make_encoders
+from dasc_ros.classification.svm import learn_svm
 from dasc_ros.classification.vocabularies import Examples, learn_vocabulary
-from dasc_ros.learning.svm import learn_svm
 from dasc_ros.records import Array, Progress, silent
 from dasc_ros.settings import Settings
 from dasc_ros.threads import map_in_order

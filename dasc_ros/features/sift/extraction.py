@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.features.descriptors import COLOUR_SIZE, SIFT_SIZE, describe, orient
-from dasc_ros.features.keypoints import ANGLE, SIZE, find_keypoints
-from dasc_ros.features.pyramid import Pyramid, build_pyramid, rescaled, working_scale
+from dasc_ros.features.sift.descriptors import COLOUR_SIZE, SIFT_SIZE, describe, orient
+from dasc_ros.features.sift.keypoints import ANGLE, SIZE, find_keypoints
+from dasc_ros.features.sift.pyramid import Pyramid, build_pyramid, rescaled, working_scale
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import FeatureSettings
+from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import load, repeat, store
 from dasc_ros.threads import split_rows
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dasc_ros.coding.encoders import quantise
+from dasc_ros.classification.encoders import quantise
 from dasc_ros.coding.search import AtomIndex, unit_rows
 from dasc_ros.errors import DataError
 from dasc_ros.records import Array

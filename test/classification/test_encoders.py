@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import linalg
 
-from dasc_ros.coding import encoders
+from dasc_ros.classification import encoders
 from dasc_ros.coding.search import AtomIndex, unit_rows
 
 SIGMA, LOCALITY, NEIGHBOURS = 0.3, 0.02, 5

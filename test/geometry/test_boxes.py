@@ -1,6 +1,6 @@
 import numpy as np
 
-from dasc_ros.detection.boxes import mask_box, overlaps
+from dasc_ros.geometry.boxes import mask_box, overlaps
 
 
 def test_overlaps_compares_every_pair():

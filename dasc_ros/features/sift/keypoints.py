@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.features.pyramid import GREY, STEP, Pyramid
+from dasc_ros.features.sift.pyramid import GREY, STEP, Pyramid
 from dasc_ros.limits import MAX_FEATURES
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import FeatureSettings
+from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import bits_above, load, lowest_bit, maximum, store
 from dasc_ros.threads import side_by_side
 

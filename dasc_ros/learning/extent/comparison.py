@@ -20,7 +20,7 @@ _FEWEST_MATCHES = 12
 _SAME_SCENE = 0.6  # the share of the rim that two photos of one scene agree on
 
 
-class Scenery(Picture):
+class ComparablePhoto(Picture):
     """A small BGR photo, prepared for comparison with others."""
 
     @cached_property
@@ -48,14 +48,14 @@ class Scenery(Picture):
         points, descriptors = cv2.SIFT.create(300, contrastThreshold=0.015).detectAndCompute(grey, None)
         return np.array([point.pt for point in points], np.float32), descriptors
 
-    def rim_likeness(self, other: "Scenery") -> float:
+    def rim_likeness(self, other: "ComparablePhoto") -> float:
         """From 0 to 1, by colours: a quick guess at whether two photos show one scene."""
         return float(self._rim_colours @ other._rim_colours)
 
     def has_bare_rim(self) -> bool:
         return bool(np.quantile(self.contrast[rim(self.shape, 0.03)], 0.6) < 7)
 
-    def change_from(self, scene: "Scenery", steady: Array) -> Array:
+    def change_from(self, scene: "ComparablePhoto", steady: Array) -> Array:
         """How unlike `scene` each pixel is: over 1 if exposure, shadows and noise do not explain it.
 
         Exposure is measured where `steady` is true.
@@ -79,7 +79,7 @@ class Scenery(Picture):
             ]
         )
 
-    def compared_with(self, other: "Scenery") -> Array | None:
+    def compared_with(self, other: "ComparablePhoto") -> Array | None:
         """`change_from` a photo of the same scene, NaN where that does not reach; None for another scene."""
         if self.rim_likeness(other) < 0.6:
             return None
@@ -95,9 +95,11 @@ class Scenery(Picture):
         shared = cv2.warpPerspective(
             np.ones(other.shape, np.uint8), homography, size, flags=cv2.INTER_NEAREST
         )
-        return self._change_if_same_scene(Scenery(warped), shared > 0, _SAME_SCENE)
+        return self._change_if_same_scene(ComparablePhoto(warped), shared > 0, _SAME_SCENE)
 
-    def _change_if_same_scene(self, other: "Scenery", shared: Array, agreement: float) -> Array | None:
+    def _change_if_same_scene(
+        self, other: "ComparablePhoto", shared: Array, agreement: float
+    ) -> Array | None:
         frame = rim(self.shape, 0.15)
         steady = frame & shared
         if steady.sum() < 0.25 * frame.sum():
@@ -105,7 +107,7 @@ class Scenery(Picture):
         change = self.change_from(other, steady)
         return np.where(shared, change, np.nan) if (change[steady] < 1).mean() >= agreement else None
 
-    def _homography_from(self, other: "Scenery") -> Array | None:
+    def _homography_from(self, other: "ComparablePhoto") -> Array | None:
         (here, ours), (there, theirs) = self._landmarks, other._landmarks
         if ours is None or theirs is None or min(len(here), len(there)) < _FEWEST_MATCHES:
             return None

@@ -53,5 +53,5 @@ class DetectorSettings(Checked):
 
 
 @dataclass(frozen=True)
-class PipelineSettings(DetectorSettings, DictionarySettings, FeatureSettings):
+class MethodSettings(DetectorSettings, DictionarySettings, FeatureSettings):
     seed: int = setting(0, "The same seed and photos give the same model", within=(0, 2**32 - 1))

@@ -3,10 +3,10 @@
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.features.keypoints import ANGLE, SIZE, X, Y
-from dasc_ros.features.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Pyramid, sample, square_of
+from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
+from dasc_ros.features.sift.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Pyramid, sample, square_of
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import FeatureSettings
+from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import load, maximum, minimum, store, total
 from dasc_ros.threads import split_rows
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.records import Array
-from dasc_ros.settings.pipeline import FeatureSettings
+from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import interpolate, load, maximum, minimum, store
 from dasc_ros.threads import side_by_side
 

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from dasc_ros.classification import encoders
 from dasc_ros.classification.described import Described
 from dasc_ros.classification.forms import SHAPE_SIZES, form_width, in_form
-from dasc_ros.coding import encoders
+from dasc_ros.classification.pooling import normalised, pool
 from dasc_ros.coding.dictionary import GlobalDictionary
-from dasc_ros.coding.pooling import normalised, pool
 from dasc_ros.coding.search import AtomIndex
-from dasc_ros.features.extraction import Whitening
+from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.records import Array, is_array
 from dasc_ros.settings import Settings
-from dasc_ros.settings.classifier import Branch
+from dasc_ros.settings.whole_images import Branch
 
 Encoder = Callable[[Described], sparse.csr_matrix]
 

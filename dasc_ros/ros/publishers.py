@@ -11,8 +11,8 @@ from vision_msgs.msg import VisionInfo
 from dasc_ros.io.drawing import annotate
 from dasc_ros.model import FORMAT_VERSION, Model
 from dasc_ros.records import Array, Detection, Result
-from dasc_ros.ros.messages import MESSAGES, Located, detections_3d, markers
 from dasc_ros.ros.parameters import Parameters
+from dasc_ros.ros.spatial_messages import MESSAGES, Located, detections_3d, markers
 from dasc_ros.ros.topics import ANNOUNCED, LATCHED, PER_FRAME
 
 _MOST_IMAGES = 2  # in the history of ~/annotated: each takes megabytes

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dasc_ros.detection.boxes import overlaps
-from dasc_ros.detection.flow import Grid, centre_of, moved_box
+from dasc_ros.detection.tracking.flow import Grid, centre_of, moved_box
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Detection
 
 LEAST_OVERLAP = 0.2  # of a detection with the box that was expected

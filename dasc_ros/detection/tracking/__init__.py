@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasc_ros.detection.boxes import overlaps
-from dasc_ros.detection.flow import Grid, SmallFrame
-from dasc_ros.detection.targets import LEAST_OVERLAP, Target
+from dasc_ros.detection.tracking.flow import Grid, SmallFrame
+from dasc_ros.detection.tracking.targets import LEAST_OVERLAP, Target
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Detection, Result
 
 _TIME_JUMP = 2.0  # seconds; a longer pause between frames ends all tracks

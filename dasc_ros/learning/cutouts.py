@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dasc_ros.features.pyramid import rescaled
+from dasc_ros.features.sift.pyramid import rescaled
 from dasc_ros.learning.extent import mask_in_box
 from dasc_ros.records import Array, Instance
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasc_ros.detection.boxes import overlaps
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Array, Detection
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from dasc_ros.detection.boxes import overlaps
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.class_folders import BACKGROUND, read_class_folders
 from dasc_ros.io.files import class_folder, entries
 from dasc_ros.io.images import as_bgr, write_image
-from dasc_ros.io.views import ViewPicker
+from dasc_ros.io.view_picker import ViewPicker
+from dasc_ros.learning.extent.comparison import ComparablePhoto
 from dasc_ros.learning.extent.held import held_object
-from dasc_ros.learning.extent.scenery import Scenery
 from dasc_ros.learning.extent.segmentation import enlarged, rim, shrunk
 from dasc_ros.records import Array, Dataset
 
@@ -72,13 +72,13 @@ class Lesson:
         self._last_time = now
         self._waited += step
         image = as_bgr(image)
-        frame = Scenery(shrunk(image, _SIDE))
+        frame = ComparablePhoto(shrunk(image, _SIDE))
         if self._scene is None or self.stage is Stage.EMPTY_SCENE:
             self._watch_empty_scene(image, frame, step)
         elif self.stage is not Stage.DONE:
             self._watch_object(self._scene, image, frame, step)
 
-    def _watch_empty_scene(self, image: Array, frame: Scenery, step: float) -> None:
+    def _watch_empty_scene(self, image: Array, frame: ComparablePhoto, step: float) -> None:
         is_black = frame.image.max() < _BLACK
         if is_black or self._scene is None or not self._scene.add_if_still(image, frame, step):
             self._scene = _EmptyScene(image, frame)
@@ -89,7 +89,7 @@ class Lesson:
         elif self._waited > _STILL_PATIENCE:
             raise DataError("the scene never kept still for a second: fix the camera, and step out of view")
 
-    def _watch_object(self, scene: "_EmptyScene", image: Array, frame: Scenery, step: float) -> None:
+    def _watch_object(self, scene: "_EmptyScene", image: Array, frame: ComparablePhoto, step: float) -> None:
         if image.shape != scene.image.shape:
             raise DataError("the camera changed its resolution during the lesson; start again")
         change = scene.change_in(frame)
@@ -157,14 +157,14 @@ def _next_number(folder: Path, prefix: str) -> int:
 class _EmptyScene:
     """A run of frames in which nothing much moved."""
 
-    def __init__(self, image: Array, frame: Scenery) -> None:
+    def __init__(self, image: Array, frame: ComparablePhoto) -> None:
         self.image = image.copy()
         self._first = self._typical = frame
         self._frames = deque([frame.image], maxlen=9)
         self._restless = np.zeros(frame.shape, bool)
         self._seconds = 0.0
 
-    def add_if_still(self, image: Array, frame: Scenery, step: float) -> bool:
+    def add_if_still(self, image: Array, frame: ComparablePhoto, step: float) -> bool:
         if image.shape != self.image.shape:
             return False
         self._restless |= frame.change_from(self._first, np.ones(frame.shape, bool)) > 1
@@ -172,12 +172,12 @@ class _EmptyScene:
         self._seconds += step
         self.image = image.copy()
         if self.is_known():
-            self._typical = Scenery(np.median(np.array(self._frames), axis=0).astype(np.uint8))
+            self._typical = ComparablePhoto(np.median(np.array(self._frames), axis=0).astype(np.uint8))
         return bool(self._restless.mean() <= _RESTLESS)
 
     def is_known(self) -> bool:
         return self._seconds >= _STILL_SECONDS and len(self._frames) >= _STILL_FRAMES
 
-    def change_in(self, frame: Scenery) -> Array:
+    def change_in(self, frame: ComparablePhoto) -> Array:
         change = frame.change_from(self._typical, rim(frame.shape, 0.2))
         return np.where(self._restless, np.minimum(change, 0.7), change)

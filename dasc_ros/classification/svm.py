@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, special
 
 from dasc_ros.records import Array, Progress, is_array, silent
-from dasc_ros.settings.classifier import ClassifierSettings
+from dasc_ros.settings.whole_images import ClassifierSettings
 
 FOLDS = 3
 _BLOCK = 4096  # columns that are held in float32 at once

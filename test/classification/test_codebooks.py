@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from dasc_ros.classification.codebooks import learn_codebook
 from dasc_ros.coding.search import unit_rows
 from dasc_ros.errors import DataError
-from dasc_ros.learning.codebooks import learn_codebook
 
 
 def test_codewords_move_to_the_clusters_centres():
