@@ -18,7 +18,7 @@ from dasc_ros.evaluation.scores import Scores
 from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.labels.shapes import Shape
-from dasc_ros.learning.extent import find_extents, mask_in_box
+from dasc_ros.learning.segmentation import find_extents, mask_in_box
 from dasc_ros.records import Array, Dataset, Instance, Photo, Sample
 from tools.rendering import backdrop, photograph, with_shadow
 

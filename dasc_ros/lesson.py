@@ -14,9 +14,9 @@ from dasc_ros.io.class_folders import BACKGROUND, read_class_folders
 from dasc_ros.io.files import class_folder, entries
 from dasc_ros.io.images import as_bgr, write_image
 from dasc_ros.io.view_picker import ViewPicker
-from dasc_ros.learning.extent.comparison import ComparablePhoto
-from dasc_ros.learning.extent.held import held_object
-from dasc_ros.learning.extent.segmentation import enlarged, rim, shrunk
+from dasc_ros.learning.segmentation.in_hand import held_object
+from dasc_ros.learning.segmentation.pictures import enlarged, rim, shrunk
+from dasc_ros.learning.segmentation.scene_change import ComparablePhoto
 from dasc_ros.records import Array, Dataset
 
 _SIDE = 256  # frames are compared at this size

@@ -18,8 +18,8 @@ from dasc_ros.learning import gathering
 from dasc_ros.learning.background import learn_background
 from dasc_ros.learning.calibration import choose_held_out, try_out
 from dasc_ros.learning.dictionaries import learn_dictionaries, with_catalogues
-from dasc_ros.learning.extent import find_extents
 from dasc_ros.learning.reports import report_on
+from dasc_ros.learning.segmentation import find_extents
 from dasc_ros.learning.study import StudiedPhoto
 from dasc_ros.learning.survey import survey
 from dasc_ros.model import Model

@@ -6,7 +6,7 @@ import pytest
 
 from dasc_ros import Recognizer, train
 from dasc_ros.geometry.boxes import mask_box, overlaps
-from dasc_ros.learning.extent import find_extents, mask_in_box
+from dasc_ros.learning.segmentation import find_extents, mask_in_box
 from dasc_ros.records import Dataset, Instance, Photo, Sample
 from tools.rendering import Placement, backdrop, photograph, random_scene, render, training_views, with_shadow
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dasc_ros.learning.extent.segmentation import Picture, enlarged, from_middle, shrunk
+from dasc_ros.learning.segmentation.pictures import Picture, enlarged, from_middle, shrunk
 from dasc_ros.records import Array, Box
 
 _SIDE = 72

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from dasc_ros.learning.extent.comparison import ComparablePhoto
-from dasc_ros.learning.extent.segmentation import Picture, from_middle, main_part, rim
+from dasc_ros.learning.segmentation.pictures import Picture, from_middle, main_part, rim
+from dasc_ros.learning.segmentation.scene_change import ComparablePhoto
 from dasc_ros.records import Array
 
 _SMALLEST = 0.004  # of the frame's area

@@ -9,10 +9,10 @@ from itertools import zip_longest
 import numpy as np
 
 from dasc_ros.geometry.boxes import mask_box
-from dasc_ros.learning.extent.boxed import mask_in_box
-from dasc_ros.learning.extent.comparison import ComparablePhoto
-from dasc_ros.learning.extent.plain import find_objects, spread
-from dasc_ros.learning.extent.segmentation import enlarged, shrunk
+from dasc_ros.learning.segmentation.in_box import mask_in_box
+from dasc_ros.learning.segmentation.pictures import enlarged, shrunk
+from dasc_ros.learning.segmentation.scene_change import ComparablePhoto
+from dasc_ros.learning.segmentation.staged import find_objects, spread
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 from dasc_ros.threads import map_in_order
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from dasc_ros.learning.extent.segmentation import Picture, rim
+from dasc_ros.learning.segmentation.pictures import Picture, rim
 from dasc_ros.records import Array
 
 # Tolerances, as natural logarithms of ratios of brightness.

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from dasc_ros.learning.extent.boxed import mask_in_box
-from dasc_ros.learning.extent.comparison import ComparablePhoto
-from dasc_ros.learning.extent.segmentation import from_middle, main_part, rim
+from dasc_ros.learning.segmentation.in_box import mask_in_box
+from dasc_ros.learning.segmentation.pictures import from_middle, main_part, rim
+from dasc_ros.learning.segmentation.scene_change import ComparablePhoto
 from dasc_ros.records import Array
 from dasc_ros.threads import map_in_order
 
