@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dasc_ros.coding.lasso import sparse_encode
+    from dasc_ros.detection.tracking import Tracker
     from dasc_ros.errors import DascError
+    from dasc_ros.geometry.cameras import Intrinsics
     from dasc_ros.model import Model
     from dasc_ros.recognizer import Recognizer
     from dasc_ros.settings import Settings
@@ -13,14 +15,26 @@ if TYPE_CHECKING:
     from dasc_ros.training import train
 
 __version__ = "0.1.0"
-__all__ = ["DascError", "Model", "Recognizer", "Settings", "set_threads", "sparse_encode", "train"]
+__all__ = [
+    "DascError",
+    "Intrinsics",
+    "Model",
+    "Recognizer",
+    "Settings",
+    "Tracker",
+    "set_threads",
+    "sparse_encode",
+    "train",
+]
 
 # Imported on first use, so that `dasc --help` loads neither NumPy nor numba.
 _HOMES = {
     "DascError": "errors",
+    "Intrinsics": "geometry.cameras",
     "Model": "model",
     "Recognizer": "recognizer",
     "Settings": "settings",
+    "Tracker": "detection.tracking",
     "set_threads": "threads",
     "sparse_encode": "coding.lasso",
     "train": "training",

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
-from dasc_ros.errors import DataError
+from dasc_ros.geometry.cameras import Intrinsics, check_depth
 from dasc_ros.records import Array, Box, Result
 
 _PATCH = np.mgrid[-2:3, -2:3].reshape(2, -1).T
@@ -23,29 +21,6 @@ class Position3D:
     size: tuple[float, float, float]
 
 
-class Intrinsics:
-    """A camera's calibration, as `sensor_msgs/CameraInfo` holds it. `size` is (width, height)."""
-
-    def __init__(
-        self, matrix: ArrayLike, size: tuple[int, int], distortion: ArrayLike = (), model: str = "plumb_bob"
-    ) -> None:
-        self._matrix = np.array(matrix, np.float64).reshape(3, 3)
-        self._size = np.array(size)
-        self._distortion = np.array(distortion, np.float64)
-        self._fisheye = model == "equidistant"
-        if not (np.isfinite(self._matrix).all() and min(*self._matrix.diagonal(), *size) > 0):
-            raise DataError("the camera is not calibrated: its camera_info lacks a focal length or a size")
-        known = self._distortion.size in ((4,) if self._fisheye else (0, 4, 5, 8, 12, 14))
-        if not (known and np.isfinite(self._distortion).all()):
-            raise DataError(f"camera_info's distortion {self._distortion.tolist()} does not fit {model!r}")
-
-    def rays(self, shares: Array) -> Array:
-        """x / z and y / z of points that are given as shares of the image's width and height."""
-        pixels = (shares * self._size - 0.5).reshape(-1, 1, 2)
-        undistort = cv2.fisheye.undistortPoints if self._fisheye else cv2.undistortPoints
-        return np.reshape(undistort(pixels, self._matrix, self._distortion), (-1, 2))
-
-
 def locate(
     result: Result, depth: Array, intrinsics: Intrinsics, image_size: tuple[int, int]
 ) -> list[Position3D | None]:
@@ -53,6 +28,8 @@ def locate(
 
     `depth` is in metres with NaN for holes, registered to the image at any resolution.
     """
+    check_depth(depth, image_size)
+    intrinsics = Intrinsics.for_image(intrinsics, image_size)
     features = result.features
     return [
         _locate_one(features.xy[features.clusters == index], detection.box, depth, intrinsics, image_size)
@@ -65,14 +42,14 @@ def _locate_one(
 ) -> Position3D | None:
     start, end = np.reshape(box, (2, 2)) / image_size
     middle, half = (start + end) / 2, (end - start) / 2
-    shares = (xy.astype(np.float64) + 0.5) / image_size
+    shares = xy.astype(np.float64) / image_size
     shares = shares[(np.abs(shares - middle) < (1 - 2 * _RIM) * half).all(axis=1)]
     distances = _depth_at(shares, depth)
     measured = np.isfinite(distances)
     if measured.sum() < max(_FEWEST_FEATURES, _LEAST_SHARE_MEASURED * len(shares)):
         return None
     centre, left, right, top, bottom = intrinsics.rays(
-        middle + half * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
+        (middle + half * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])) * image_size
     )
     width, height = right[0] - left[0], bottom[1] - top[1]
     offsets, distances = (shares[measured] - middle) / half, distances[measured]

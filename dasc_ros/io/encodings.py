@@ -79,8 +79,11 @@ def decode_depth(message: Any) -> Array:
         values = _unpack(message, _layout(message.encoding, _DEPTH_LAYOUTS))
     else:
         values = _decompress_depth(message)
-    metres = values if values.dtype.kind == "f" else values * np.float32(0.001)
-    return np.where(np.isfinite(metres) & (metres > 0), metres, np.nan).astype(np.float32, copy=False)
+    if values.dtype.kind == "f":
+        metres, measured = values, np.isfinite(values)
+    else:
+        metres, measured = values * np.float32(0.001), values < np.iinfo(np.uint16).max  # out of range
+    return np.where(measured & (metres > 0), metres, np.nan).astype(np.float32, copy=False)
 
 
 def _layout(encoding: str, layouts: dict[str, _Layout]) -> _Layout:

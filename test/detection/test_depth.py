@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from dasc_ros.detection.depth import Intrinsics, locate
-from dasc_ros.errors import DataError
 from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.records import Detection, Features, Result
 from tools.rendering import Placement, camera_matrix, render, sensor_depth
@@ -93,10 +92,3 @@ def test_lens_distortion_is_undone(model, distortion, project):
     result = result_with(mask_box(mask), np.argwhere(mask)[::40, ::-1])
     camera = Intrinsics(camera_matrix(), VGA, distortion, model)
     assert error(result, np.ones((480, 640)), truth, camera) < 0.003
-
-
-def test_unusable_calibrations_are_named():
-    with pytest.raises(DataError, match="not calibrated"):
-        Intrinsics(np.zeros(9), VGA)
-    with pytest.raises(DataError, match="distortion"):
-        Intrinsics(camera_matrix(), VGA, [0.1, 0.2])

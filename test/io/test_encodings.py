@@ -98,6 +98,7 @@ def compressed_depth(form, values, scale=0.0, offset=0.0):
         raw_depth("32FC1", np.where(METRES, METRES, np.float32("inf"))),
         raw_depth("16UC1", (METRES * 1000).astype(np.uint16)),
         raw_depth("mono16", (METRES * 1000).astype(np.uint16)),
+        raw_depth("16UC1", np.where(METRES, METRES * 1000, 65535).astype(np.uint16)),
         compressed_depth("16UC1; compressedDepth png", METRES * 1000),
         compressed_depth("32FC1; compressedDepth", np.array([[19_000, 7_000], [0, 1_500]]), 10_000, -1_000),
     ],
