@@ -38,6 +38,7 @@ setup(
     ],
     extras_require={
         "test": ["hypothesis", "pycocotools", "pytest>=7"],
+        "deep": ["huggingface_hub", "onnx>=1.14", "onnxruntime>=1.17", "safetensors"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
         "benchmarks": ["spams-bin"],  # GPL: nothing but the benchmarks may import it
     },

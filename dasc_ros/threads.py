@@ -46,14 +46,14 @@ def set_threads(count: int) -> None:
     threadpool_limits(_count)
 
 
-def _free_threads() -> int:
+def free_threads() -> int:
     # A worker that waited for other workers could wait for ever.
     return 1 if getattr(_this_thread, "is_worker", False) else _count
 
 
 def split_rows(kernel: Callable[..., None], rows: int, *arguments: Any, least: int = 32) -> None:
     """Run `kernel(start, stop, *arguments)` over `range(rows)`, with `least` rows or more a thread."""
-    parts = max(1, min(_free_threads(), rows // least))
+    parts = max(1, min(free_threads(), rows // least))
     edges = [rows * part // parts for part in range(parts + 1)]
     others = [_pool.submit(kernel, edges[part], edges[part + 1], *arguments) for part in range(1, parts)]
     was_worker, _this_thread.is_worker = getattr(_this_thread, "is_worker", False), True
@@ -67,7 +67,7 @@ def split_rows(kernel: Callable[..., None], rows: int, *arguments: Any, least: i
 
 def share_rows(kernel: Callable[..., None], rows: int, *arguments: Any) -> None:
     """Run `kernel(numbers, *arguments)`, with rows dealt out in turn: for rows sorted by their cost."""
-    parts = max(1, min(_free_threads(), rows))
+    parts = max(1, min(free_threads(), rows))
     split_rows(lambda part, _: kernel(np.arange(part, rows, parts), *arguments), parts, least=1)
 
 
@@ -80,7 +80,7 @@ def side_by_side(*jobs: Callable[[], _Value]) -> list[_Value]:
 
 def map_in_order(work: Callable[[_Item], _Value], items: Iterable[_Item]) -> Iterator[_Value]:
     """Like `map`, on the pool, and never more than a few items ahead of the reader."""
-    if _free_threads() == 1:
+    if free_threads() == 1:
         yield from map(work, items)
         return
     running: deque[Future[_Value]] = deque()

@@ -1,10 +1,13 @@
 """Data that the tests share. It is made once a session: copy it before changing it."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 import dasc_ros
+from dasc_ros.errors import ModelError
+from dasc_ros.features.patches.weights import fetch_weights
 from tools import rendering
 
 
@@ -15,6 +18,17 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real photographs and bags are not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def network_weights():
+    """The real pretrained weights. Only CI must be able to get them."""
+    try:
+        return fetch_weights()
+    except ModelError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,78 @@
+"""Writes ONNX graphs and runs them. A model file holds only numbers, so no graph comes from outside."""
+
+import importlib
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dasc_ros.errors import ModelError
+from dasc_ros.records import Array
+from dasc_ros.threads import free_threads
+
+FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
+
+
+def from_extra(module: str) -> Any:
+    """One of the libraries that come with `dasc_ros[deep]`."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ModelError(f"patch features need {module}: pip install 'dasc_ros[deep]' ({error})") from error
+
+
+class Graph:
+    """Operators in order. Values are known by name; arrays among an operator's inputs become constants."""
+
+    def __init__(self) -> None:
+        self._onnx = from_extra("onnx")
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"{operator}_{len(self._nodes)}"
+        self._nodes.append(self._onnx.helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, array: Array) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(self._onnx.numpy_helper.from_array(np.asarray(array), name))
+        return name
+
+    def program(self, inputs: Sequence[str], output: str) -> "Program":
+        """Inputs and output are float32, of any shape."""
+        helper = self._onnx.helper
+        *given, result = (
+            helper.make_tensor_value_info(name, self._onnx.TensorProto.FLOAT, None)
+            for name in (*inputs, output)
+        )
+        graph = helper.make_graph(self._nodes, "dasc_ros", given, [result], self._constants)
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
+        return Program(helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString())
+
+
+class Program:
+    """A graph that runs on as many threads as the caller has free. It may be shared between threads."""
+
+    def __init__(self, graph: bytes) -> None:
+        self._runtime, self._graph = from_extra("onnxruntime"), graph
+        self._sessions: dict[int, Any] = {}
+        self._lock = threading.Lock()
+
+    def run(self, inputs: Mapping[str, Array]) -> Array:
+        threads = free_threads()
+        with self._lock:
+            if threads not in self._sessions:
+                self._sessions[threads] = self._session(threads)
+        return self._sessions[threads].run(None, inputs)[0]
+
+    def _session(self, threads: int) -> Any:
+        options = self._runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan, and its memory, for each shape of frame
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # our kernels run next
+        options.add_session_config_entry("session.x64quantprecision", "1")  # AVX2's byte products saturate
+        return self._runtime.InferenceSession(self._graph, options, providers=["CPUExecutionProvider"])
