@@ -81,6 +81,7 @@ class Photo:
 
     image: Array
     objects: tuple[Instance, ...] = ()
+    ignored: tuple[Instance, ...] = ()  # crowds and difficult objects: neither object nor background
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Dataset:
 
     classes: tuple[str, ...]
     samples: Sequence[Sample]
+    layout: str = ""  # what was read, in words
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dasc_ros import __version__
 from dasc_ros.cli.terminal import complain
 from dasc_ros.settings import PRESETS
 
-_DATA = "a folder with one subfolder per class, or a split labelled in YOLO, COCO or Pascal VOC form"
+_DATA = "folders with one subfolder per class, or splits labelled in YOLO, COCO, Pascal VOC or labelme form"
 _ROS_ARGS = "Everything from --ros-args on goes to ROS."
 
 
@@ -72,7 +72,7 @@ def _preset(command: ArgumentParser) -> None:
 
 def _train(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("data", metavar="DATA", type=Path, help=_DATA)
+    add("data", metavar="DATA", type=Path, nargs="+", help=_DATA)
     add("-o", "--output", metavar="MODEL", type=Path, required=True, help="the model file to write")
     _preset(command)
     add("--config", metavar="FILE", type=Path, help="YAML that changes settings; `dasc settings` lists them")
@@ -126,7 +126,7 @@ def _evaluate(command: ArgumentParser) -> None:
 
 def _add(command: ArgumentParser) -> None:
     _model(command)
-    command.add_argument("data", metavar="DATA", type=Path, help=_DATA)
+    command.add_argument("data", metavar="DATA", type=Path, nargs="+", help=_DATA)
     _changed_model(command)
     _reading(command)
 

@@ -11,13 +11,14 @@ from dasc_ros.cli.destinations import MODEL, check_outputs
 from dasc_ros.cli.terminal import counted, print_table, progress, say
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.model import Model
+from dasc_ros.records import Dataset
 from dasc_ros.settings import PRESETS, Settings
 
 
 def train(options: Namespace) -> None:
     settings = chosen_settings(options)
-    check_outputs([options.data, options.config], (options.output, MODEL))
-    dataset = read_dataset(options.data, progress, options.topic)
+    check_outputs([*options.data, options.config], (options.output, MODEL))
+    dataset = _read_data(options)
     _save(dasc_ros.train(dataset, settings, progress), options.output, dataset.classes)
 
 
@@ -25,8 +26,8 @@ def add(options: Namespace) -> None:
     from dasc_ros.editing import add_classes
 
     model, output = Model.load(options.model), options.output or options.model
-    check_outputs([options.data], (output, MODEL))
-    dataset = read_dataset(options.data, progress, options.topic)
+    check_outputs(options.data, (output, MODEL))
+    dataset = _read_data(options)
     _save(add_classes(model, dataset, progress), output, dataset.classes)
 
 
@@ -62,6 +63,18 @@ def print_classes(model: Model, names: Collection[str]) -> None:
     for report in reports:
         for warning in report.warnings:
             say(f"Warning: {report.name}: {warning}")
+
+
+def _read_data(options: Namespace) -> Dataset:
+    """Says what it took the data for, so that a mistake shows before the long work."""
+    dataset = read_dataset(options.data, progress, options.topic)
+    objects = [len(sample.labels) for sample in dataset.samples]
+    say(f"Read {dataset.layout}")
+    say(
+        f"{counted(len(objects), 'photo')}: {counted(sum(objects), 'object')} of "
+        f"{counted(len(dataset.classes), 'class')}, and {counted(objects.count(0), 'background photo')}"
+    )
+    return dataset
 
 
 def _save(model: Model, path: Path, taught: Collection[str]) -> None:

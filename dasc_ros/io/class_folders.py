@@ -42,7 +42,7 @@ def read_class_folders(
             raise DataError(f"the class {folder.name!r} is empty: {folder} holds no image, video or bag")
         classes += labels
         samples += found
-    return Dataset(tuple(classes), samples)
+    return Dataset(tuple(classes), samples, f"class folders in {root}")
 
 
 def _photos(folder: Path, labels: tuple[str, ...]) -> Iterator[Sample]:

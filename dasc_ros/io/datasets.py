@@ -1,7 +1,11 @@
 """Training data in any of its layouts, as one `Dataset`."""
 
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.class_folders import read_class_folders
@@ -12,18 +16,27 @@ from dasc_ros.limits import MAX_CLASSES
 from dasc_ros.records import Dataset, Photo, Progress, Sample, silent
 
 
-def read_dataset(path: str | Path, progress: Progress = silent, topic: str | None = None) -> Dataset:
-    """Class folders, or a split labelled in YOLO, COCO or Pascal VOC form. Images are read when loaded.
+def read_dataset(
+    data: str | Path | Sequence[str | Path], progress: Progress = silent, topic: str | None = None
+) -> Dataset:
+    """Class folders or a labelled split, or several of either as one. Images are read when loaded.
 
     `topic` chooses the camera of the bags in class folders.
     """
-    labels = read_labels(Path(path))
-    dataset = _from_labels(labels) if labels else read_class_folders(Path(path), progress, topic)
+    given = [data] if isinstance(data, str | os.PathLike) else data
+    paths = {os.path.realpath(path): Path(path) for path in given}.values()
+    dataset = _merged([_read_one(path, progress, topic) for path in paths])
+    where = ", ".join(map(str, paths))
     if not dataset.classes:
-        raise DataError(f"{path} has no labelled objects")
+        raise DataError(f"there are no labelled objects in {where}")
     if len(dataset.classes) > MAX_CLASSES:
-        raise DataError(f"{path} has {len(dataset.classes):,} classes; the limit is {MAX_CLASSES:,}")
+        raise DataError(f"{where} has {len(dataset.classes):,} classes; the limit is {MAX_CLASSES:,}")
     return dataset
+
+
+def _read_one(path: Path, progress: Progress, topic: str | None) -> Dataset:
+    labels = read_labels(path)
+    return _from_labels(labels) if labels else read_class_folders(path, progress, topic)
 
 
 def _from_labels(labels: Labels) -> Dataset:
@@ -37,11 +50,32 @@ def _from_labels(labels: Labels) -> Dataset:
         for each in labels.annotations
     ]
     shown = {label for sample in samples for label in sample.labels}
-    return Dataset(tuple(name for name in labels.classes if name in shown), samples)
+    return Dataset(tuple(name for name in labels.classes if name in shown), samples, "labels")
 
 
 def _load(annotation: Annotation) -> Photo:
     image = read_image(annotation.image)
     height, width = image.shape[:2]
     shapes = annotation.placed(width, height)
-    return Photo(image, tuple(shape.instance(width, height) for shape in shapes if not shape.ignored))
+    objects = tuple(shape.instance(width, height) for shape in shapes if not shape.ignored)
+    ignored = tuple(shape.instance(width, height) for shape in shapes if shape.ignored)
+    return Photo(image, objects, ignored)
+
+
+def _merged(datasets: Sequence[Dataset]) -> Dataset:
+    """macOS spells the accents of a folder's name in another way than a label file does: the first counts."""
+    spellings: dict[str, str] = {}
+    samples: list[Sample] = []
+    for dataset in datasets:
+        names = {name: spellings.setdefault(normalize("NFC", name), name) for name in dataset.classes}
+        samples += (_respelled(sample, names) for sample in dataset.samples)
+    return Dataset(tuple(spellings.values()), samples, "; ".join(dataset.layout for dataset in datasets))
+
+
+def _respelled(sample: Sample, names: Mapping[str, str]) -> Sample:
+    def load() -> Photo:
+        photo = sample.load()
+        return replace(photo, objects=tuple(replace(each, label=names[each.label]) for each in photo.objects))
+
+    labels = tuple(names[label] for label in sample.labels)
+    return sample if labels == sample.labels else replace(sample, labels=labels, load=load)
