@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -17,6 +18,7 @@ def main() -> int:
     # OpenCV and FFmpeg would add lines of their own to each of our errors.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    warnings.filterwarnings("ignore", r"Image size \(")  # Pillow's, on a phone's photo; we have our own limit
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished outputs are removed
     return run(sys.argv[1:])

@@ -1,14 +1,18 @@
 """Camera messages to arrays, alike for the node's messages and a bag's."""
 
 import io
+import re
 import struct
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from dasc_ros.errors import ImageError
-from dasc_ros.io.images import check_size, decode_bytes, eight_bits, opened
+from dasc_ros.io.bit_depth import eight_bits
+from dasc_ros.io.images import check_size, decode_bytes, opened
+from dasc_ros.io.rvl import decode_rvl
 from dasc_ros.records import Array
 
 
@@ -47,6 +51,9 @@ _LAYOUTS = {
 }
 _DEPTH_LAYOUTS = {"32FC1": _Layout("f4", 1), "16UC1": _Layout("u2", 1), "mono16": _Layout("u2", 1)}
 _DEPTH_HEADER = struct.Struct("<iff")  # a format number, and the two constants of inverse depth
+_ZSTD_HEADER = struct.Struct("<II?II")  # height, width, is_bigendian, step, and the encoding's length
+_WIDEST_PIXEL = 16  # bytes, with room for padding
+_VIDEO_CODECS = re.compile(r"\b(h\.?26[456]|hevc|avc|av1|vp[89]|theora)\b", re.IGNORECASE)
 
 ENCODINGS = tuple(_LAYOUTS)
 
@@ -60,12 +67,16 @@ def decode_image(message: Any) -> Array:
 
 def decode_compressed(message: Any) -> Array:
     """A `sensor_msgs/CompressedImage` as BGR or grey uint8."""
+    if message.format == "zstd":
+        return decode_image(_unzipped(message))
     if "compressedDepth" in message.format:
         raise ImageError(f"the frame holds depth ({message.format!r}), not a picture")
+    check_still(message)
     image = decode_bytes(message.data, f"the compressed frame (format {message.format!r})")
-    original = message.format.partition(";")[0]
-    is_mosaic = original.startswith("bayer") and original in _LAYOUTS and image.ndim == 2
-    return _convert(image, original) if is_mosaic else image
+    stored = _stored_encoding(message.format)
+    if image.ndim == 3:
+        return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if stored.startswith("rgb") else image
+    return _convert(image, stored) if stored.startswith("bayer") and stored in _LAYOUTS else image
 
 
 def decode_frame(message: Any) -> Array:
@@ -73,8 +84,26 @@ def decode_frame(message: Any) -> Array:
     return decode_image(message) if hasattr(message, "encoding") else decode_compressed(message)
 
 
+def encoding_of(message: Any) -> str:
+    """A raw image's encoding, or a compressed one's format, which starts with the original's encoding."""
+    if hasattr(message, "encoding"):
+        return str(message.encoding)
+    if message.format != "zstd":
+        return str(message.format)
+    length = int.from_bytes(message.data[_ZSTD_HEADER.size - 4 : _ZSTD_HEADER.size], "little")
+    return bytes(message.data[_ZSTD_HEADER.size : _ZSTD_HEADER.size + length]).decode(errors="replace")
+
+
+def check_still(message: Any) -> None:
+    """Refuse a packet of a video stream, which cannot be decoded on its own."""
+    if codec := _VIDEO_CODECS.search(getattr(message, "format", "")):
+        raise ImageError(f"{codec[0]} video is not supported; republish the camera as raw, JPEG or PNG")
+
+
 def decode_depth(message: Any) -> Array:
-    """A raw or `compressedDepth` image as float32 metres, with NaN for holes."""
+    """A raw or compressed depth image as float32 metres, with NaN for holes."""
+    if getattr(message, "format", None) == "zstd":
+        message = _unzipped(message)
     if hasattr(message, "encoding"):
         values = _unpack(message, _layout(message.encoding, _DEPTH_LAYOUTS))
     else:
@@ -122,17 +151,48 @@ def _convert(values: Array, encoding: str) -> Array:
         raise ImageError(f"a {encoding} frame needs an even width and height") from error
 
 
+def _stored_encoding(form: str) -> str:
+    """What image_transport handed to OpenCV's encoder: `bgr8` in `rgb8; jpeg compressed bgr8`.
+
+    If the format ends before that word, the original went in as it was.
+    """
+    original, _, compression = form.partition(";")
+    _, is_transports, target = compression.partition("compressed")
+    return target.strip() or (original if is_transports or original.startswith("bayer") else "")
+
+
+def _unzipped(message: Any) -> Any:
+    """The raw image in a frame of the `zstd` transport. Despite that name, Jazzy's holds zlib's format."""
+    from dasc_ros.io.compression import ZSTD_MAGIC, unpack  # not at the top: it needs what rosbags brings
+
+    try:
+        height, width, is_bigendian, step, length = _ZSTD_HEADER.unpack_from(message.data)
+        check_size(width, height, "the frame")
+        packed = bytes(message.data[_ZSTD_HEADER.size + length :])
+        most = width * height * _WIDEST_PIXEL
+        data = unpack(packed, "zstd" if packed.startswith(ZSTD_MAGIC) else "zlib", most)
+    except (struct.error, ValueError) as error:
+        raise ImageError(f"cannot read the compressed frame (format 'zstd'): {error}") from error
+    encoding = encoding_of(message)
+    return SimpleNamespace(
+        width=width, height=height, step=step, encoding=encoding, is_bigendian=is_bigendian, data=data
+    )
+
+
 def _decompress_depth(message: Any) -> Array:
     data, source = bytes(message.data), f"the depth frame (format {message.format!r})"
-    if "rvl" in message.format:
-        raise ImageError(f"{source} is RVL; set the camera's compressedDepth format to png")
     has_header = "compressedDepth" in message.format
-    with opened(io.BytesIO(data[_DEPTH_HEADER.size :] if has_header else data), source) as picture:
-        if not picture.mode.startswith("I"):
-            raise ImageError(f"{source} is not a 16-bit grey image")
-        values = np.asarray(picture).astype(np.uint16)
+    decode = decode_rvl if "rvl" in message.format else _decode_grey16
+    values = decode(data[_DEPTH_HEADER.size :] if has_header else data, source)
     if not (has_header and message.format.startswith("32FC1")):
         return values
     _, scale, offset = _DEPTH_HEADER.unpack_from(data)
     with np.errstate(all="ignore"):
         return np.where(values > 0, scale / (values.astype(np.float32) - offset), np.nan)
+
+
+def _decode_grey16(data: bytes, source: str) -> Array:
+    with opened(io.BytesIO(data), source) as picture:
+        if not picture.mode.startswith("I"):
+            raise ImageError(f"{source} is not a 16-bit grey image")
+        return np.asarray(picture).astype(np.uint16)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dasc_ros.errors import DataError, ImageError
+from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io.damage import Damage
-from dasc_ros.io.encodings import decode_frame
+from dasc_ros.io.encodings import check_still, decode_frame
 from dasc_ros.io.files import existing
 from dasc_ros.io.images import images_with_masks, is_image, read_image
 from dasc_ros.io.kinds import bag_files, is_video
@@ -35,6 +36,8 @@ class Frame:
     stamp: int | None = None  # the header's, or since a video's start; an image file has none
     frame_id: str = "camera"
     record: Record | None = None  # as a bag holds it
+    camera: Intrinsics | None = None  # this and the depth come from `rgbd.with_depth`
+    load_depth: Callable[[], Array] | None = None
 
 
 @dataclass
@@ -43,18 +46,26 @@ class Frames:
 
     path: Path
     read: Callable[[], Iterator[Frame]]
-    count: int
+    count: int  # a video's is only an estimate, or 0
     rate: float | None = None  # frames a second; None for image files
     damage: Damage = field(default_factory=Damage)
     bag: Bag | None = None
+    notes: list[str] = field(default_factory=list)  # for the user; complete once the frames have been read
 
     def __iter__(self) -> Iterator[Frame]:
         return self.read()
 
     def image_of(self, frame: Frame) -> Array | None:
         """None for a broken frame of a recording, which counts as damage. A broken image file is an error."""
+        return self._decoded(frame, frame.load)
+
+    def depth_of(self, frame: Frame) -> Array | None:
+        """Metres with NaN for holes, registered to the image. None if it has none, or that is broken."""
+        return self._decoded(frame, frame.load_depth) if frame.load_depth else None
+
+    def _decoded(self, frame: Frame, load: Callable[[], Array]) -> Array | None:
         try:
-            return frame.load()
+            return load()
         except ImageError as error:
             if self.rate is None:
                 raise
@@ -88,18 +99,10 @@ def _of_images(path: Path) -> Frames:
 
 def _of_video(video: Video) -> Frames:
     def read() -> Iterator[Frame]:
-        reached = 0.0
         for index, (seconds, image) in enumerate(video):
             yield Frame(f"{video.path.name}#{index}", partial(np.asarray, image), round(seconds * 1e6) * 1000)
-            reached = seconds + 1 / video.rate
-        length = video.count / video.rate
-        if not reached or reached < 0.95 * length - 0.1:  # a sound track can make the file a little longer
-            frames.damage.add(
-                f"{video.path} is cut off or damaged after {reached:.1f} of {length:.1f} seconds"
-            )
 
-    frames = Frames(video.path, read, video.count, video.rate)
-    return frames
+    return Frames(video.path, read, video.count, video.rate, video.damage)
 
 
 def _of_bag(bag: Bag, topic: str) -> Frames:
@@ -108,6 +111,7 @@ def _of_bag(bag: Bag, topic: str) -> Frames:
             load = partial(decode_frame, message)
             yield Frame(f"{topic}#{index}", load, stamp_of(message), message.header.frame_id, record)
 
+    check_still(bag.first(topic))
     gaps = np.diff([record.time for record in islice(bag.records([topic]), 8)])
     gap = np.median(gaps) if len(gaps) else 0
     rate = float(np.clip(NANOSECONDS / gap, 0.1, 240)) if gap > 0 else USUAL_RATE

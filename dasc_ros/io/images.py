@@ -1,29 +1,30 @@
 """Image files, as upright 8-bit arrays."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from dasc_ros.errors import DascError, ImageError
+from dasc_ros.io.bit_depth import eight_bits
 from dasc_ros.io.files import files_under, replacing
 from dasc_ros.limits import MAX_PIXELS
 from dasc_ros.records import Array
 
 # Pillow decodes, because it gives the size before the pixels, and raises on a file that is cut short.
-Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place: Pillow's limit is below a phone's photo
-
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
 _READABLE = ".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .ppm .pgm .pbm .gif"
 _UNREADABLE = ".heic .heif .hif .avif .jxl .jp2 .dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .psd .exr"
 _SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
 
 _MASK_ENDING = "_mask"
+_ONE_HUGE_IMAGE = threading.RLock()
 
 _ORIENTATION_TAG = 0x0112
 _UPRIGHT = {
@@ -70,27 +71,60 @@ def check_size(width: int, height: int, source: object) -> None:
 def opened(file: Path | BinaryIO, source: object) -> Iterator[Image.Image]:
     """An image whose size is within the limit. Errors in decoding it become an `ImageError`."""
     try:
-        with Image.open(file, formats=_FORMATS) as picture:
+        with (
+            file.open("rb") if isinstance(file, Path) else nullcontext(file) as stream,
+            _open(stream) as picture,
+        ):
             check_size(*picture.size, source)
+            if _has_deep_colour(picture):
+                _mend_deep_colour(picture, stream)
             yield picture
     except DascError:
         raise
+    except MemoryError as error:
+        raise MemoryError(f"reading {source}") from error
     except UnidentifiedImageError as error:
         raise ImageError(f"cannot read {source}: not a JPEG, PNG, WebP, BMP or TIFF image") from error
     except Exception as error:  # the decoders raise many types on damaged data
         raise ImageError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def eight_bits(deep: Array) -> Array:
-    """Keep the top 8 bits in use: sensors put 10, 12 or 14 into 16."""
-    used = int(deep.max()).bit_length()
-    return (deep >> max(0, used + used % 2 - 8)).astype(np.uint8)
+@contextmanager
+def _open(stream: BinaryIO) -> Iterator[Image.Image]:
+    """Pillow's limit is below a phone's largest photo. It guards the whole process, so it is put back."""
+    with ExitStack() as stack:
+        try:
+            picture = Image.open(stream, formats=_FORMATS)
+        except Image.DecompressionBombError:
+            stack.enter_context(_ONE_HUGE_IMAGE)
+            stack.callback(setattr, Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
+            Image.MAX_IMAGE_PIXELS = None
+            picture = Image.open(stream, formats=_FORMATS)
+        yield picture
+
+
+def _has_deep_colour(picture: Any) -> bool:
+    """By the layout that the decoder is told, such as `RGB;16B`."""
+    return picture.mode in ("RGB", "RGBA") and any(";16" in str(tile[3]) for tile in picture.tile[:1])
+
+
+def _mend_deep_colour(picture: Image.Image, stream: BinaryIO) -> None:
+    """Pillow keeps the high bytes, in which 12 bits are nearly black. OpenCV reads all 16."""
+    stream.seek(0)
+    data = np.frombuffer(stream.read(), np.uint8)
+    picture.load()
+    deep = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
+    if deep is not None and deep.dtype == np.uint16:
+        colours = Image.fromarray(cv2.cvtColor(eight_bits(deep), cv2.COLOR_BGR2RGB))
+        if picture.mode == "RGBA":
+            colours.putalpha(picture.getchannel("A"))
+        picture.paste(colours)
 
 
 def pixels(picture: Image.Image) -> Array:
     """BGR or grey uint8."""
     if picture.mode.startswith("I"):
-        return eight_bits(np.asarray(picture))
+        return eight_bits(np.asarray(picture).clip(0, 2**16 - 1).astype(np.uint16))
     if picture.mode == "F":
         raise ValueError("it holds floating-point values, not colours")
     if picture.mode in ("1", "L", "LA"):
@@ -157,11 +191,22 @@ def as_bgr(image: Array) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
 
 
+def shrunk(image: Array, longest_side: int) -> Array:
+    """The image itself, unless it is longer."""
+    scale = longest_side / max(image.shape[:2])
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    return image if scale >= 1 else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def encode_image(image: Array, suffix: str) -> bytes:
     """A bool mask becomes black and white."""
     if not cv2.haveImageWriter(suffix):
         raise ImageError(f"cannot write images that end in {suffix!r}; use .png or .jpg")
-    return cv2.imencode(suffix, image * np.uint8(255) if image.dtype == bool else image)[1].tobytes()
+    with suppress(cv2.error):
+        is_encoded, data = cv2.imencode(suffix, image * np.uint8(255) if image.dtype == bool else image)
+        if is_encoded:
+            return data.tobytes()
+    raise ImageError(f"a {suffix} file cannot hold this image of {image.shape[1]} x {image.shape[0]} pixels")
 
 
 def write_image(path: str | Path, image: Array) -> None:

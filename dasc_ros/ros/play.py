@@ -12,13 +12,13 @@ from rclpy.node import Node
 
 from dasc_ros.errors import SettingsError
 from dasc_ros.io.bags import Bag, Record, writing_bag
-from dasc_ros.io.bags.types import COMPRESSED_IMAGE, DETECTIONS, IMAGE
+from dasc_ros.io.bags.types import DETECTIONS
+from dasc_ros.io.camera_topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from dasc_ros.io.messages import NANOSECONDS
 from dasc_ros.ros.listener import Listener
 from dasc_ros.ros.session import helper_node, resolve, wait_until
 from dasc_ros.ros.spatial_messages import message_class
 
-_CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 _SETTLE_SECONDS = 0.3  # for the far side of a new connection, and for the last frame's other outputs
 _DISCOVERY_SECONDS = 3.0
 _DELIVERY = Duration(seconds=5)
@@ -96,7 +96,7 @@ class _Player:
             )
             for name, topic in source.topics.items()
             if name in cameras
-            or topic.type == _CAMERA_INFO
+            or topic.type == CAMERA_INFO
             or (topic.type in (IMAGE, COMPRESSED_IMAGE) and source.is_depth(name))
         }
 

@@ -14,7 +14,7 @@ from dasc_ros.io.bags.types import typestore
 from dasc_ros.io.encodings import decode_depth, decode_frame
 from dasc_ros.io.frames import open_frames
 from dasc_ros.io.kinds import bag_files
-from tools.recordings import KINDS, PERIOD, START, camera, write_bag, write_video
+from tools.recordings import KINDS, PERIOD, START, camera, write_bag, write_plain_mcap
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (20, 120, 160, 3), np.uint8)
 
@@ -52,6 +52,47 @@ def test_a_split_bag_is_read_in_order(tmp_path, kind):
         entries = camera(IMAGES[part : part + 1], start=START + part * PERIOD)
         shutil.move(*bag_files(write_bag(tmp_path / f"run_{part}", entries, kind)), folder)
     assert_whole(folder, IMAGES[:11])
+
+
+@pytest.mark.parametrize(
+    ("profile", "with_json"), [("ros2", False), ("ros1", False), ("", False), ("ros2", True)]
+)
+def test_a_whole_mcap_of_any_profile_needs_no_message_index(tmp_path, profile, with_json):
+    file = write_plain_mcap(tmp_path / "a.mcap", camera(IMAGES[:3]), profile, with_json=with_json)
+    assert_whole(file, IMAGES[:3])
+    file.write_bytes(file.read_bytes()[:-1])
+    images, (fault,) = read(file)
+    assert len(images) == 3
+    assert "cut off or damaged after" in fault
+
+
+def test_a_changed_byte_in_an_mcap_is_found_by_its_checksum(tmp_path):
+    data = bytearray(write_plain_mcap(tmp_path / "a.mcap", camera(IMAGES[:3]), "").read_bytes())
+    data[len(data) // 2] ^= 1
+    (tmp_path / "a.mcap").write_bytes(data)
+    with pytest.raises(DataError, match="damaged"):
+        read(tmp_path / "a.mcap")
+
+
+@pytest.mark.parametrize("kind", ["mcap", "sqlite3", "ros1"])
+def test_a_whole_bag_with_no_messages_is_not_called_damaged(tmp_path, kind):
+    with pytest.raises(DataError, match="only no messages"):
+        read(write_bag(tmp_path / "bag", [], kind))
+
+
+def test_a_whole_sqlite_bag_with_a_definition_that_rosbags_refuses(tmp_path):
+    bag = write_bag(tmp_path / "bag", camera(IMAGES[:3]), "sqlite3")
+    with closing(sqlite3.connect(bag / "bag.db3")) as database, database:
+        database.execute("UPDATE message_definitions SET encoding = 'unknown'")
+    assert_whole(bag, IMAGES[:3])
+
+
+def test_a_camera_that_sends_video_is_named_once_and_not_as_damage(tmp_path):
+    entries = list(camera(IMAGES[:2], form="jpg"))
+    for _, _, message in entries:
+        message.format = "h264"
+    with pytest.raises(DataError, match=r"^h264 video is not supported"):
+        read(write_bag(tmp_path / "bag", entries))
 
 
 def test_a_missing_part_is_reported(tmp_path):
@@ -137,6 +178,14 @@ def test_several_cameras_are_listed(tmp_path):
     assert np.array_equal(read(bag, "right")[0], IMAGES[1:2])
 
 
+@pytest.mark.parametrize("form", ["raw", "png"])
+def test_the_zstd_transports_copy_is_no_second_camera(tmp_path, form):
+    ((_, time, copy),) = camera(IMAGES[1:2], form="png")
+    copy.format = "zstd"
+    entries = [*camera(IMAGES[:1], form=form), ("/camera/image_raw/zstd", time, copy)]
+    assert_whole(write_bag(tmp_path / "bag", entries), IMAGES[:1])
+
+
 def test_depth_copies_and_drawings_are_no_second_camera(tmp_path):
     (depth,) = camera(IMAGES[:1], "/range")
     depth[2].encoding = "32FC1"
@@ -173,17 +222,6 @@ def test_an_interrupted_bag_does_not_appear(tmp_path):
 )
 def test_written_types_have_upstreams_hashes(name, upstream):
     assert typestore().hash_rihs01(f"vision_msgs/msg/{name}") == f"RIHS01_{upstream}"
-
-
-def test_a_video_has_stamps_and_reports_a_cut(tmp_path):
-    video = write_video(tmp_path / "a.avi", IMAGES)
-    with open_frames(video) as frames:
-        assert [frame.stamp for frame in frames] == [index * PERIOD for index in range(20)]
-        frames.damage.check()
-    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
-    images, (fault,) = read(video)
-    assert 5 < len(images) < 15
-    assert "a.avi is cut off" in fault
 
 
 def test_real_robots_raw_and_compressed_frames_agree(shared_data):

@@ -1,5 +1,7 @@
+import gzip
 import struct
 from contextlib import suppress
+from itertools import takewhile
 from types import SimpleNamespace as Message
 
 import cv2
@@ -9,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dasc_ros.errors import ImageError
-from dasc_ros.io.encodings import ENCODINGS, decode_compressed, decode_depth, decode_image
+from dasc_ros.io.compression import zstd
+from dasc_ros.io.encodings import ENCODINGS, decode_compressed, decode_depth, decode_image, encoding_of
 from tools.cameras import image_fields
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
@@ -56,6 +59,41 @@ def test_the_format_does_not_change_the_channel_order(picture, form):
     assert np.array_equal(decode_compressed(message), picture)
 
 
+@pytest.mark.parametrize(
+    ("form", "suffix"),
+    [
+        ("rgb8; jpeg compressed rgb8", ".jpg"),
+        ("bgr8; png compressed rgb8", ".png"),
+        ("rgb8; tiff compressed ", ".tiff"),
+    ],
+)
+def test_channels_that_were_stored_as_rgb_are_put_back(picture, form, suffix):
+    message = Message(format=form, data=cv2.imencode(suffix, picture[..., ::-1])[1].ravel())
+    assert difference(decode_compressed(message), picture) < 3
+
+
+def test_12_bit_colour_in_a_png(picture):
+    data = cv2.imencode(".png", picture.astype(np.uint16) * 16)[1].ravel()
+    assert np.array_equal(
+        decode_compressed(Message(format="rgb16; png compressed bgr16", data=data)), picture
+    )
+
+
+def zstd_frame(raw, compress):
+    head = struct.pack("<II?II", raw.height, raw.width, raw.is_bigendian, raw.step, len(raw.encoding))
+    return Message(format="zstd", data=head + raw.encoding.encode() + compress(bytes(raw.data)))
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])
+def test_the_zstd_transport_gives_the_raw_frame_unless_it_is_cut(picture, compress):
+    message = zstd_frame(Message(**image_fields(picture, "rgb8", 7)), compress)
+    assert encoding_of(message) == "rgb8"
+    assert np.array_equal(decode_compressed(message), picture)
+    for length in (5, 500):
+        with pytest.raises(ImageError):
+            decode_compressed(Message(format="zstd", data=message.data[:length]))
+
+
 @pytest.mark.parametrize("progressive", [0, 1])
 def test_a_jpeg_equals_opencvs_unless_it_is_cut_short(picture, progressive):
     data = cv2.imencode(".jpg", picture[:, :61], [cv2.IMWRITE_JPEG_PROGRESSIVE, progressive])[1].ravel()
@@ -77,6 +115,12 @@ def test_a_compressed_mosaic_gets_its_colours(picture):
     assert difference(decode_compressed(message), picture) < 3
 
 
+def test_a_mosaic_that_the_transport_made_grey_stays_grey(picture):
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    message = Message(format="bayer_rggb8; jpeg compressed mono8", data=cv2.imencode(".jpg", grey)[1].ravel())
+    assert decode_compressed(message).shape == grey.shape
+
+
 METRES = np.array([[0.5, 1.25], [0.0, 4.0]], np.float32)
 
 
@@ -91,6 +135,35 @@ def compressed_depth(form, values, scale=0.0, offset=0.0):
     return Message(format=form, data=struct.pack("<iff", 0, scale, offset) + png)
 
 
+def rvl_depth(form, values, scale=0.0, offset=0.0):
+    flat, numbers, previous = [int(value) for value in np.ravel(values)], [], 0
+    while flat:
+        holes = len(list(takewhile(lambda value: not value, flat)))
+        run = list(takewhile(bool, flat[holes:]))
+        numbers += [holes, len(run)]
+        for value in run:
+            numbers.append(2 * (value - previous) if value >= previous else 2 * (previous - value) - 1)
+            previous = value
+        flat = flat[holes + len(run) :]
+    nibbles = ""
+    for number in numbers:
+        *lower, highest = reversed(f"{number:o}")
+        nibbles += "".join(f"{int(digit) + 8:x}" for digit in lower) + highest
+    words = [int(nibbles[at : at + 8].ljust(8, "0"), 16) for at in range(0, len(nibbles), 8)]
+    data = struct.pack(f"<iffII{len(words)}I", 0, scale, offset, *np.shape(values)[::-1], *words)
+    return Message(format=form, data=data)
+
+
+def test_rvl_keeps_every_value_and_notices_a_cut():
+    random = np.random.default_rng(0)
+    values = random.integers(1, 65_535, (20, 30)) * (random.random((20, 30)) < 0.7)
+    message = rvl_depth("16UC1; compressedDepth rvl", values)
+    assert np.array_equal(np.rint(np.nan_to_num(decode_depth(message)) * 1000), values)
+    for length in (10, 23, len(message.data) - 4):
+        with pytest.raises(ImageError, match="truncated"):
+            decode_depth(Message(format=message.format, data=message.data[:length]))
+
+
 @pytest.mark.parametrize(
     "message",
     [
@@ -101,6 +174,8 @@ def compressed_depth(form, values, scale=0.0, offset=0.0):
         raw_depth("16UC1", np.where(METRES, METRES * 1000, 65535).astype(np.uint16)),
         compressed_depth("16UC1; compressedDepth png", METRES * 1000),
         compressed_depth("32FC1; compressedDepth", np.array([[19_000, 7_000], [0, 1_500]]), 10_000, -1_000),
+        rvl_depth("32FC1; compressedDepth rvl", [[19_000, 7_000], [0, 1_500]], 10_000, -1_000),
+        zstd_frame(raw_depth("32FC1", METRES), gzip.compress),
     ],
 )
 def test_depth_is_metres_with_nan_for_holes(message):

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from dasc_ros.errors import ImageError
-from dasc_ros.io.images import read_image, read_mask, write_image
+from dasc_ros.io.images import read_cutout, read_image, read_mask, write_image
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -31,11 +31,35 @@ def test_lossless_formats_give_the_same_pixels(tmp_path, picture, suffix):
     assert np.array_equal(read_image(path), picture)
 
 
-@pytest.mark.parametrize(("grey", "factor"), [(False, 257), (True, 257), (True, 16), (True, 4)])
+@pytest.mark.parametrize(("grey", "factor"), [(False, 257), (False, 16), (True, 257), (True, 16), (True, 4)])
 def test_a_16_bit_png_equals_its_8_bit_original(tmp_path, picture, grey, factor):
     original = picture[..., :1] if grey else picture
     write_image(path := tmp_path / "deep.png", original.astype(np.uint16) * factor)
     assert np.array_equal(read_image(path), np.broadcast_to(original, picture.shape))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_12_bit_colour_keeps_its_cutout(tmp_path, picture, suffix):
+    opaque = np.tri(48, 64, dtype=bool)
+    deep = np.dstack([picture.astype(np.uint16) * 16, opaque * np.uint16(65_535)])
+    write_image(path := tmp_path / f"deep{suffix}", deep)
+    image, mask = read_cutout(path)
+    assert np.array_equal(image, picture)
+    assert np.array_equal(mask, opaque)
+
+
+def test_pillows_limit_stays_for_others_and_does_not_bind_photos(tmp_path, picture, monkeypatch):
+    assert Image.MAX_IMAGE_PIXELS
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    for name in ("a.jpg", "a.png", "a.tiff"):
+        write_image(tmp_path / name, picture)
+        assert read_image(tmp_path / name).shape == picture.shape
+        assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_an_image_too_long_for_its_format_is_refused(tmp_path):
+    with pytest.raises(ImageError, match="cannot hold this image of 70000 x 2"):
+        write_image(tmp_path / "a.jpg", np.zeros((2, 70_000), np.uint8))
 
 
 @pytest.mark.parametrize("colour", [(1, 1, 1), (255, 255, 255), (0, 0, 128)])

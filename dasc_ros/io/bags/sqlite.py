@@ -1,22 +1,22 @@
-"""Reads a sqlite3 bag that was cut off.
+"""Reads the sqlite3 bags that `rosbags` cannot: above all, those that were cut off.
 
 SQLite finds rows from the top of a tree whose upper pages are written last, so a cut hides rows that
 lie well before it. Here the tree's leaves are taken from the file as they come.
 """
 
+import os
 import shutil
 import sqlite3
 import struct
 from collections.abc import Iterator
 from contextlib import closing
 from io import BytesIO
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from dasc_ros.io.bags.compression import LARGEST_RECORD
-from dasc_ros.io.bags.salvage import Salvaged, exactly, numbers
+from dasc_ros.io.bags.scanning import Channel, Scan, Stored, exactly, numbers
+from dasc_ros.io.compression import LARGEST_RECORD
 
 _TABLE_LEAF = b"\x0d"
 _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 8: 0, 9: 0}  # by type code; 8 and 9 stand for 0 and 1
@@ -30,10 +30,13 @@ def sqlite_is_whole(path: Path) -> bool:
     return path.stat().st_size >= page_size * pages and not (log.exists() and log.stat().st_size)
 
 
-def salvage_sqlite(path: Path) -> Salvaged:
-    if not _log_of(path).exists():
-        yield from _messages(path)
-        return
+def scan_sqlite(path: Path) -> Scan:
+    yield from _messages_with_log(path) if _log_of(path).exists() else _messages(path)
+    if not sqlite_is_whole(path):
+        raise EOFError
+
+
+def _messages_with_log(path: Path) -> Scan:
     with TemporaryDirectory() as folder:  # replaying the log changes the files
         for file in (path, _log_of(path)):
             shutil.copyfile(file, Path(folder, file.name))
@@ -51,23 +54,24 @@ def _size(file: BinaryIO) -> tuple[int, int]:
     return 2**16 if page_size == 1 else page_size, pages
 
 
-def _messages(path: Path) -> Salvaged:
+def _messages(path: Path) -> Scan:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # accepts a file that is too short
-        topics = {key: rest for key, *rest in database.execute("SELECT id, name, type FROM topics")}
+        topics = database.execute("SELECT id, name, type, serialization_format FROM topics")
+        channels = {key: Channel(*fields) for key, *fields in topics}
     with path.open("rb") as file:
         for row in _rows(file):
             codes = list(_type_codes(row))
             # Only `messages` has a row number, two integers and a blob.
             if len(codes) == 4 and codes[1] in _INTEGER_SIZES and codes[3] >= 12 and codes[3] % 2 == 0:
-                name, type_name = topics[_integer(row, codes[1])]
-                yield name, type_name, _integer(row, codes[2]), row.read()
+                channel = channels[_integer(row, codes[1])]
+                yield Stored(channel, _integer(row, codes[2]), row.read())
 
 
 def _rows(file: BinaryIO) -> Iterator[BinaryIO]:
     """Of all tables."""
     page_size, _ = _size(file)
-    for number in count(1):
+    for number in range(1, -(-file.seek(0, os.SEEK_END) // page_size)):
         file.seek(number * page_size)
         page = exactly(file, page_size)  # raises at the cut
         if page.startswith(_TABLE_LEAF):

@@ -2,79 +2,83 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import apsw
 from rosbags import rosbag1, rosbag2
 
-from dasc_ros.io.bags.compression import ZSTD_MAGIC, unpack, zstd
-from dasc_ros.io.bags.salvage import Salvaged, salvage_mcap, salvage_ros1
-from dasc_ros.io.bags.sqlite import salvage_sqlite, sqlite_is_whole
+from dasc_ros.io.bags.mcap import has_message_index, scan_mcap
+from dasc_ros.io.bags.ros1 import scan_ros1
+from dasc_ros.io.bags.scanning import CDR, FAULTS, ROS1, Channel, Scan, Stored
+from dasc_ros.io.bags.sqlite import scan_sqlite, sqlite_is_whole
+from dasc_ros.io.compression import ZSTD_MAGIC, unpack, zstd
 from dasc_ros.io.files import accessing
 
-
-class Topic(NamedTuple):
-    name: str
-    type: str  # such as sensor_msgs/msg/Image
-    messages: int
-
-
-class Record(NamedTuple):
-    topic: str
-    type: str
-    time: int  # when it was recorded, in nanoseconds
-    data: bytes
-
-
-_SALVAGE: dict[str, Callable[[Path], Salvaged]] = {".mcap": salvage_mcap, ".db3": salvage_sqlite}
+# Its own errors, and those that rosbags lets through from its checks and its decompressors.
+_DECODER_ERRORS = (
+    *(rosbag1.ReaderError, rosbag2.ReaderError, apsw.Error, zstd.ZstdError),
+    *(AssertionError, OSError, RuntimeError, TypeError, *FAULTS),
+)
+_SCANS: dict[str, Callable[[Path], Scan]] = {".mcap": scan_mcap, ".db3": scan_sqlite}
 
 
 class BagFile:
-    """`report` is told of any damage. `scratch` is a folder for what must be unpacked."""
+    """`report` is told of any damage. `scratch` is a folder for what must be unpacked.
+
+    `rosbags` reads a file by its index. Whatever it cannot read is scanned, which shows if it is damaged.
+    """
 
     def __init__(self, path: Path, scratch: Path, report: Callable[[str], None]) -> None:
         self._name, self._report = path, report
         with accessing(path):
             path.open("rb").close()
         self._path = self._prepare(path, scratch)
-        self.is_ros1 = self._path.suffix not in _SALVAGE
-        try:
-            with self._indexed() as reader:
-                self.topics = [Topic(each.topic, each.msgtype, each.msgcount) for each in reader.connections]
-            self._is_whole = True
-        except Exception:  # rosbags lets many types through on a damaged file
-            counts = Counter((record.topic, record.type) for record in self._salvaged())
-            self.topics = [Topic(*key, count) for key, count in counts.items()]
-            self._is_whole = False
-            report(f"{path} is cut off or damaged after {counts.total()} messages")
+        self.channels, self._is_indexed = self._listed_channels()
+        if not self.channels:
+            self.channels = Counter(stored.channel for stored in self._scanned())
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def messages(self, topics: Collection[str]) -> Scan:
         try:
-            for record in self._read(topics) if self._is_whole else self._salvaged():
-                if record.topic in topics:
-                    is_packed = not self.is_ros1 and record.data.startswith(ZSTD_MAGIC)
-                    yield record._replace(data=unpack(record.data, "zstd")) if is_packed else record
-        except Exception as error:
+            for stored in self._looked_up(topics) if self._is_indexed else self._scanned():
+                if stored.channel.topic in topics:
+                    is_packed = stored.channel.encoding == CDR and stored.data.startswith(ZSTD_MAGIC)
+                    yield stored._replace(data=unpack(stored.data, "zstd")) if is_packed else stored
+        except _DECODER_ERRORS as error:
             self._report(f"{self._name} is damaged, and was read only in part: {error}")
 
-    def _read(self, topics: Collection[str]) -> Iterator[Record]:
-        with self._indexed() as reader:
+    def _listed_channels(self) -> tuple[Counter[Channel], bool]:
+        """The index's counts of messages, if there are any; and whether it also leads to the messages."""
+        counts: Counter[Channel] = Counter()
+        try:
+            if self._path.suffix == ".db3" and not sqlite_is_whole(self._path):
+                return counts, False
+            with self._reader() as reader:
+                for connection in reader.connections:
+                    counts += {_channel_of(connection): connection.msgcount}
+            return counts, bool(counts) and (self._path.suffix != ".mcap" or has_message_index(self._path))
+        except _DECODER_ERRORS:  # no proof of damage: it refuses some whole files too
+            return Counter(), False
+
+    def _looked_up(self, topics: Collection[str]) -> Scan:
+        with self._reader() as reader:
             if wanted := [connection for connection in reader.connections if connection.topic in topics]:
                 for connection, time, data in reader.messages(wanted):
-                    yield Record(connection.topic, connection.msgtype, time, data)
+                    yield Stored(_channel_of(connection), time, data)
 
-    def _salvaged(self) -> Iterator[Record]:
-        with suppress(Exception):  # whatever goes wrong is the cut, which has been reported
-            yield from map(Record._make, _SALVAGE.get(self._path.suffix, salvage_ros1)(self._path))
+    def _scanned(self) -> Scan:
+        count = 0
+        try:
+            with accessing(self._name):
+                for stored in _SCANS.get(self._path.suffix, scan_ros1)(self._path):
+                    count += 1
+                    yield stored
+        except FAULTS:
+            self._report(f"{self._name} is cut off or damaged after {count} messages")
 
-    @contextmanager
-    def _indexed(self) -> Iterator[Any]:
-        if self._path.suffix == ".db3" and not sqlite_is_whole(self._path):
-            raise EOFError
-        with rosbag1.Reader(self._path) if self.is_ros1 else rosbag2.Reader(self._path) as reader:
-            yield reader
+    def _reader(self) -> Any:
+        return (rosbag2 if self._path.suffix in _SCANS else rosbag1).Reader(self._path)
 
     def _prepare(self, path: Path, scratch: Path) -> Path:
         """A path that `rosbags` can open."""
@@ -95,3 +99,8 @@ class BagFile:
                     target.write(block)
             except (EOFError, zstd.ZstdError):
                 self._report(f"{packed} is cut off or damaged")
+
+
+def _channel_of(connection: Any) -> Channel:
+    encoding = getattr(connection.ext, "serialization_format", ROS1)
+    return Channel(connection.topic, connection.msgtype, encoding)

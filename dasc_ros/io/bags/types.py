@@ -8,8 +8,6 @@ from rosbags.typesys.store import Typestore
 
 from dasc_ros.io.messages import Messages
 
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 
 _HEADER = "std_msgs/Header header"

@@ -1,8 +1,10 @@
-"""The compression formats that bags use."""
+"""The compression formats of bags and of raw frames."""
 
 import bz2
 import sys
+import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import lz4.frame
@@ -20,12 +22,16 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "bz2": bz2.BZ2Decompressor,
     "lz4": lz4.frame.LZ4FrameDecompressor,
+    "zlib": partial(zlib.decompressobj, 32 + zlib.MAX_WBITS),  # with either header
     "zstd": zstd.ZstdDecompressor,
 }
 
 
 def unpack(data: bytes, compression: str, size: int = LARGEST_RECORD) -> bytes:
-    """At most `size` bytes, and as many as there are if `data` is cut short."""
+    """At most `size` bytes, and as many as there are if `data` is cut short. Else a `ValueError`."""
     if compression in ("", "none"):
         return data
-    return _DECOMPRESSORS[compression]().decompress(data, min(size, LARGEST_RECORD))
+    try:
+        return _DECOMPRESSORS[compression]().decompress(data, min(size, LARGEST_RECORD))
+    except (OSError, RuntimeError, zlib.error, zstd.ZstdError) as error:  # in the order of the table
+        raise ValueError(str(error)) from error
