@@ -100,6 +100,7 @@ class Dataset:
     classes: tuple[str, ...]
     samples: Sequence[Sample]
     layout: str = ""  # what was read, in words
+    notes: tuple[str, ...] = ()  # what else the user should know of it
 
 
 @dataclass(frozen=True)

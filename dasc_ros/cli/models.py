@@ -74,6 +74,8 @@ def _read_data(options: Namespace) -> Dataset:
         f"{counted(len(objects), 'photo')}: {counted(sum(objects), 'object')} of "
         f"{counted(len(dataset.classes), 'class')}, and {counted(objects.count(0), 'background photo')}"
     )
+    for note in dataset.notes:
+        say(f"Note: {note}")
     return dataset
 
 

@@ -24,6 +24,7 @@ class Answer(NamedTuple):
 
 class ModelContender:
     labels_images = True
+    floor = 0.0  # the score under which it has no detections
 
     def __init__(self, path: Path, min_score: float | None) -> None:
         from dasc_ros.recognizer import Recognizer  # not at the top: a recording is scored without numba
@@ -50,16 +51,16 @@ class Recording:
     detects = True
 
     def __init__(self, bag: Bag, node: str | None, min_score: float | None) -> None:
-        self.bag, self.name, self.threshold = bag, str(bag.path), min_score or 0.0
+        self.bag, self.name = bag, str(bag.path)
         self._node = _find_node(bag, node)
         self._detections = StampedTopic(bag, f"{self._node}/detections")
         self._features, self._rankings = self._optional("features"), self._optional("classification")
         self.labels_images = self._rankings is not None
-        self._names = {
-            entry.class_id: entry.class_name
-            for _, info in bag.messages([f"{self._node}/label_info"])
-            for entry in info.class_map
-        }
+        infos = [info for _, info in bag.messages([f"{self._node}/label_info"])]
+        self._names = {entry.class_id: entry.class_name for info in infos for entry in info.class_map}
+        # The node's min_score, which is sent as float32; the highest, if it was changed on the way.
+        self.floor = round(max(float(info.threshold) for info in infos), 6) if infos else self._lowest_score()
+        self.threshold = max(min_score or 0.0, self.floor)
         self.classes = set(self._names.values())
         self._arrivals: dict[Moment, int] = {}
         self._can_pair = True
@@ -94,6 +95,10 @@ class Recording:
         result = Result(ranking[0][0] if ranking else None, ranking, features, detections)
         delay = record.time - self._arrivals.get(case.moment, record.time)
         return Answer(result, delay / 1e6 if delay > 0 else None)
+
+    def _lowest_score(self) -> float:
+        messages = self.bag.messages([f"{self._node}/detections"])
+        return min((each.score for _, message in messages for each in read_detections(message)), default=0.0)
 
     def _optional(self, output: str) -> StampedTopic | None:
         topic = f"{self._node}/{output}"

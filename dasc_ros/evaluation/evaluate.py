@@ -26,7 +26,8 @@ class Evaluation:
 
 
 def evaluate(contenders: Sequence[Contender], truth: Truth, progress: Progress = silent) -> Evaluation:
-    all_scores = [_begin(contender, truth) for contender in contenders]
+    floor = max(contender.floor for contender in contenders)  # AP compares only if all are cut alike
+    all_scores = [_begin(contender, truth, floor) for contender in contenders]
     mistakes, spell = Mistakes(), _speller(set().union(*(each.classes for each in contenders)))
     for case in progress(truth.cases, "Evaluating", truth.count):
         answers = [contender.answer(case) for contender in contenders]
@@ -34,7 +35,7 @@ def evaluate(contenders: Sequence[Contender], truth: Truth, progress: Progress =
             continue
         shapes = [replace(shape, label=spell(shape.label)) for shape in case.shapes]
         for scores, (result, milliseconds) in zip(all_scores, filter(None, answers), strict=True):
-            pairs = match(result.detections, shapes)
+            pairs = match([each for each in result.detections if each.score >= floor], shapes)
             scores.add(pairs, result, milliseconds)
             if scores is all_scores[0]:
                 mistakes.add(case, pairs, result, scores)
@@ -64,8 +65,9 @@ def _speller(classes: set[str]) -> Callable[[str], str]:
     return lambda name: name if name in classes else spellings.get(folded(name), name)
 
 
-def _begin(contender: Contender, truth: Truth) -> Scores:
-    scores = Scores(contender.name, contender.threshold, contender.detects, contender.labels_images)
+def _begin(contender: Contender, truth: Truth, floor: float) -> Scores:
+    threshold = max(contender.threshold, floor)
+    scores = Scores(contender.name, threshold, contender.detects, contender.labels_images, floor)
     if isinstance(contender, Recording):
         if not (truth.frames and truth.frames.rate):
             raise DataError(f"{contender.name} is matched by stamp, so its input must be a bag, not images")
@@ -79,9 +81,11 @@ def _notes(contender: Contender, scores: Scores) -> list[str]:
     if contender.classes and (unknown := sorted(set(scores.true_classes) - contender.classes)):
         notes.append(f"{contender.name} was not taught {', '.join(unknown)}, which count as missed.")
     if isinstance(contender, Recording) and scores.frames:
+        notes.append(f"{contender.name} is scored on the frames that it answered.")
+    if scores.floor and contender.floor == scores.floor and scores.frames:
         notes.append(
-            f"{contender.name} is scored on the frames that it answered. "
-            "Its AP covers only detections above the node's min_score."
+            f"{contender.name} holds no detection under {scores.floor:g}, "
+            "so every AP here leaves those out, and is lower than that of a model alone."
         )
     return notes
 

@@ -70,8 +70,10 @@ def match(detections: Sequence[Detection], shapes: Sequence[Shape]) -> Match:
         found[row, levels] = offers.argmax(1)[levels]
         free[levels, found[row, levels]] = False
     for shape in shapes:
-        if shape.ignored or shape.box is None:
+        if shape.is_crowd or shape.box is None:
             found[(found == FALSE) & (_shares_inside(kept, shape)[:, None] >= OVERLAPS)] = IGNORED
+        elif shape.ignored:  # VOC's rule: it excuses only a detection that would have found it
+            found[(found == FALSE) & (_overlap_table(kept, [shape]) >= OVERLAPS)] = IGNORED
     return Match(objects, kept, found)
 
 

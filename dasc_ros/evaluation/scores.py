@@ -52,6 +52,7 @@ class Scores:
     threshold: float
     detects: bool = True
     labels_images: bool = True
+    floor: float = 0.0  # no detection scores lower: a node publishes none under its min_score
     frames: int = 0
     has_boxes: bool = True
     object_confusion: Confusion = field(default_factory=Counter)

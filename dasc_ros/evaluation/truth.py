@@ -64,7 +64,11 @@ def _of_images(path: Path, labels: str | None, topic: str | None) -> Truth:
         raise DataError(f"{path} is one image; give its folder")
     drawn = _read_labels(Path(labels), path) if labels else read_labels(path)
     if drawn:
-        return Truth((_annotated_case(each, path) for each in drawn.annotations), len(drawn.annotations))
+        notes = list(drawn.notes)
+        if drawn.class_folders:
+            notes.append("In class folders with label files, only the labelled photos are scored.")
+        cases = (_annotated_case(each, path) for each in drawn.annotations)
+        return Truth(cases, len(drawn.annotations), notes=notes)
     if not any(entry.is_dir() for entry in entries(path)):
         raise DataError(
             f"{path} has no labels: give --labels, or --labels {NO_OBJECTS} if it shows no object"
@@ -75,7 +79,7 @@ def _of_images(path: Path, labels: str | None, topic: str | None) -> Truth:
 
 def _read_labels(path: Path, images: Path | None) -> Labels:
     if not (labels := read_labels(path, images, need_images=images is not None)):
-        raise DataError(f"{path} holds no YOLO, COCO or Pascal VOC labels")
+        raise DataError(f"{path} holds no YOLO, COCO, Pascal VOC or labelme labels")
     return labels
 
 

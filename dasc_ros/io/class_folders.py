@@ -18,6 +18,8 @@ from dasc_ros.io.images import (
     read_mask,
 )
 from dasc_ros.io.kinds import bag_files, is_video
+from dasc_ros.io.labels.folders import IMAGE_FOLDERS
+from dasc_ros.io.labels.splits import refuse_splits, split_kind
 from dasc_ros.io.view_picker import ViewPicker
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 
@@ -29,8 +31,8 @@ def read_class_folders(
 ) -> Dataset:
     """`topic` chooses the camera of bags, and `only` names the folders to read."""
     folders = [path for path in entries(root) if path.is_dir() and (only is None or path.name in only)]
-    if [folder.name for folder in folders] in ([], ["images"]):
-        raise DataError(f"{root} has neither labels nor one subfolder per class")
+    if only is None:
+        _refuse_other_layouts(root, folders)
     classes: list[str] = []
     samples: list[Sample] = []
     for folder in folders:
@@ -43,6 +45,21 @@ def read_class_folders(
         classes += labels
         samples += found
     return Dataset(tuple(classes), samples, f"class folders in {root}")
+
+
+def _refuse_other_layouts(root: Path, folders: list[Path]) -> None:
+    """A model must never have a class called `images` or `test`, or one that is all of a data set."""
+    splits = [folder for folder in folders if split_kind(folder.name)]
+    if len({split_kind(folder.name) for folder in splits}) > 1:
+        refuse_splits(root, splits)
+    if not folders or any(folder.name.lower() in IMAGE_FOLDERS for folder in folders):
+        raise DataError(f"{root} has neither labels nor one subfolder per class")
+    for folder in folders:
+        inner = [path for path in entries(folder) if path.is_dir() and not bag_files(path)]
+        is_lone_split = folders == splits and inner
+        has_background = any(path.name.lower() == BACKGROUND for path in inner)
+        if is_lone_split or (has_background and folder.name.lower() != BACKGROUND):
+            raise DataError(f"{folder} is not one class, but holds class folders; give it in place of {root}")
 
 
 def _photos(folder: Path, labels: tuple[str, ...]) -> Iterator[Sample]:

@@ -36,7 +36,23 @@ def read_dataset(
 
 def _read_one(path: Path, progress: Progress, topic: str | None) -> Dataset:
     labels = read_labels(path)
-    return _from_labels(labels) if labels else read_class_folders(path, progress, topic)
+    if not labels:
+        return read_class_folders(path, progress, topic)
+    if not labels.class_folders:
+        return _from_labels(labels)
+    return _merged([_from_labels(labels), _unlabelled_part(labels, progress, topic)])
+
+
+def _unlabelled_part(labels: Labels, progress: Progress, topic: str | None) -> Dataset:
+    """Of class folders in which some photos have label files."""
+    names = {folder.name: name for folder, name in labels.class_folders.items()}
+    folders = read_class_folders(next(iter(labels.class_folders)).parent, progress, topic, only=names)
+    labelled = {str(each.image) for each in labels.annotations}
+    samples = [_respelled(sample, names) for sample in folders.samples if sample.source not in labelled]
+    classes = dict.fromkeys(label for sample in samples for label in sample.labels)
+    return Dataset(
+        tuple(classes), samples, f"{len(samples)} photo(s) without a label file from {folders.layout}"
+    )
 
 
 def _from_labels(labels: Labels) -> Dataset:
@@ -50,7 +66,9 @@ def _from_labels(labels: Labels) -> Dataset:
         for each in labels.annotations
     ]
     shown = {label for sample in samples for label in sample.labels}
-    return Dataset(tuple(name for name in labels.classes if name in shown), samples, "labels")
+    return Dataset(
+        tuple(name for name in labels.classes if name in shown), samples, labels.layout, labels.notes
+    )
 
 
 def _load(annotation: Annotation) -> Photo:
@@ -69,7 +87,9 @@ def _merged(datasets: Sequence[Dataset]) -> Dataset:
     for dataset in datasets:
         names = {name: spellings.setdefault(normalize("NFC", name), name) for name in dataset.classes}
         samples += (_respelled(sample, names) for sample in dataset.samples)
-    return Dataset(tuple(spellings.values()), samples, "; ".join(dataset.layout for dataset in datasets))
+    layout = "; ".join(dataset.layout for dataset in datasets)
+    notes = tuple(note for dataset in datasets for note in dataset.notes)
+    return Dataset(tuple(spellings.values()), samples, layout, notes)
 
 
 def _respelled(sample: Sample, names: Mapping[str, str]) -> Sample:

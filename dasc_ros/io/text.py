@@ -71,15 +71,6 @@ def read_xml(path: Path) -> ElementTree.Element:
     return tree.close()
 
 
-def may_hold(path: Path, suffix: str, keyword: bytes) -> bool:
-    """Tells labels from notes of the same file type. An empty file may be a failed export, so it counts."""
-    if path.suffix.lower() != suffix:
-        return False
-    with accessing(path):
-        content = path.read_bytes().replace(b"\0", b"")
-    return keyword in content or not content.strip()
-
-
 def as_utf8(text: str) -> bytes:
     """File names can hold bytes that are no characters."""
     return text.encode(errors="backslashreplace")

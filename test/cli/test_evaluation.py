@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -138,3 +139,13 @@ def test_a_recording_is_scored_and_its_dropped_frames_are_counted(dasc, evaluate
         assert 0 < figures[key] == figures["against"][key]
     assert dasc("evaluate", "lossy", "--fail-over", "dropped=1").status == 3
     assert dasc("evaluate", bag).refused("neither a model nor a recording")
+
+
+def test_a_recording_is_compared_at_the_threshold_that_its_node_had(dasc, evaluate, model_path, bag):
+    assert dasc("export", bag, "-o", "frames", "--model", model_path).status == 0
+    lines = dasc("recognize", model_path, bag).lines
+    middle = round(median(each["score"] for line in lines for each in line["detections"]), 4)
+    assert dasc("recognize", model_path, bag, "--bag", "recording", "--min-score", middle).status == 0
+    figures = evaluate("recording", "--labels", "frames", "--against", model_path)
+    assert figures["threshold"] == figures["against"]["threshold"] == middle
+    assert 0 < figures["ap50"] == figures["against"]["ap50"] < evaluate(model_path, "frames")["ap50"]

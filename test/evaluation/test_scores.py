@@ -52,7 +52,8 @@ def random_frame(rng):
     for _ in range(rng.integers(0, 6)):
         corner, size, label = rng.uniform(0, 200, 2), rng.uniform(20, 90, 2), str(rng.integers(3))
         box = np.r_[corner, corner + size]
-        shapes.append(Shape(label, tuple(box), ignored=rng.random() < 0.1))
+        is_crowd = rng.random() < 0.1
+        shapes.append(Shape(label, tuple(box), ignored=is_crowd, is_crowd=is_crowd))
         for _ in range(rng.integers(0, 4)):
             given = label if rng.random() < 0.8 else str(rng.integers(4))
             detections.append(Detection(given, round(rng.random(), 2), tuple(box + rng.uniform(-9, 9, 4))))
@@ -94,6 +95,12 @@ def test_ap_equals_pycocotools_with_crowds_and_tied_scores(seed):
     reference.evaluate(), reference.accumulate(), reference.summarize()
     figures = score(frames).figures()
     assert [figures["ap50_95"], figures["ap50"]] == pytest.approx(100 * reference.stats[:2], abs=1e-6)
+
+
+def test_a_difficult_object_excuses_only_a_detection_that_would_have_found_it():
+    difficult = Shape("mug", (0, 0, 40, 40), ignored=True)
+    for box, false in (((2, 2, 40, 40), 0), (LEFT, 1)):
+        assert score([([difficult], found(("mug", 0.9, box)))]).figures()["false_per_frame"] == false
 
 
 def test_objects_without_boxes_give_no_ap_and_allow_copies():

@@ -98,3 +98,29 @@ def test_a_long_recording_is_covered_from_end_to_end_by_few_views():
     views = distinct_sharp_views(range(0, 1400, 4), lambda left: wall[:, left : left + 160], most=12)
     assert len(views) <= 12
     assert views[0] < 200 and views[-1] > 1100
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["train/mug/a.png", "test/mug/a.png"], "several splits; give one of .*test, .*train"),
+        (["train/mug/a.png", "train/tea/a.png"], "train is not one class"),
+        (["photos/mug/a.png", "photos/background/a.png"], "photos is not one class"),
+        (["images/a.png", "masks/a.png"], "neither labels nor"),
+    ],
+)
+def test_the_folder_above_class_folders_is_not_taken_for_them(write, names, cause):
+    with pytest.raises(DataError, match=cause):
+        read_dataset(write(dict.fromkeys(names)))
+
+
+def test_notes_and_odd_names_leave_class_folders_as_they_are(write):
+    photos = dict.fromkeys(["train/a.png", "test tube/a.png", "labels/a.png"])
+    notes = {
+        "train/a.txt": "a toy train, from the left",
+        "train/a.png.json": '{"title": "a.png"}',
+        "test tube/a.txt": "1 0 0 0\n0 1 0 0\n",
+        "test tube/camera.txt": "500 0 320 0 500 240 0 0 1",
+        "test tube/bought.csv": "date,price\n",
+    }
+    assert read_dataset(write(photos | notes)).classes == ("labels", "test tube", "train")

@@ -1,4 +1,5 @@
 import json
+from base64 import b64encode
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,23 +34,25 @@ VOC = """<annotation><filename>renamed since.jpg</filename><size><width>64</widt
 <object><name>mug</name><bndbox><xmin>8</xmin><ymin>12</ymin><xmax>24</xmax><ymax>36.0</ymax></bndbox></object>
 <object><name> green tea </name><part><name>lid</name></part>
 <bndbox><xmin>32</xmin><ymin>12</ymin><xmax>64</xmax><ymax>36</ymax></bndbox></object></annotation>"""
+LABELME = {
+    "shapes": [
+        {"label": "mug", "shape_type": "rectangle", "points": [[24, 36], [8, 12]], "group_id": None},
+        {
+            "label": "green tea",
+            "shape_type": "polygon",
+            "points": [[32, 12], [64, 12], [64, 36]],
+            "group_id": 1,
+            "flags": {},
+        },
+    ],
+    "imagePath": "..\\photos\\a.png",
+    "imageWidth": 64,
+    "imageHeight": 48,
+}
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, max_examples=120, suppress_health_check=list(HealthCheck)
 )
-
-
-@pytest.fixture
-def write(tmp_path, picture):
-    """Writes text files by name; None stands for the picture."""
-
-    def write(files):
-        for name, text in files.items():
-            (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(encode_image(picture, path.suffix) if text is None else text.encode())
-        return tmp_path
-
-    return write
 
 
 def objects_in(path):
@@ -67,6 +70,12 @@ def coco(**changes):
 
 def annotation(**changes):
     return coco(annotations=[COCO["annotations"][0] | changes])
+
+
+def labelme(*changes):
+    """Each change makes a shape from the mug."""
+    shapes = [LABELME["shapes"][0] | change for change in changes] or LABELME["shapes"]
+    return {"a.png": None, "a.json": json.dumps(LABELME | {"shapes": shapes})}
 
 
 @pytest.mark.parametrize(
@@ -94,6 +103,7 @@ def annotation(**changes):
         ),
         (coco(images=[{"id": "7", "file_name": "C:\\Users\\me\\a.png"}]), "."),
         ({"a.png": None, "a.xml": VOC}, "."),
+        (labelme(), "."),
         ({"JPEGImages/a.png": None, "Annotations/a.xml": "\ufeff\r\n" + VOC.replace("\n", "\r\n")}, "."),
     ],
 )
@@ -103,12 +113,78 @@ def test_every_form_gives_the_same_objects(write, files, given):
     assert sorted(read_dataset(root / given).classes) == ["green tea", "mug"]
 
 
-@pytest.mark.parametrize("files", [yolo(), coco()])
+@pytest.mark.parametrize("files", [yolo(), coco(), labelme()])
 def test_a_polygon_gives_a_mask_and_a_box_does_not(write, files):
     mug, tea = read_dataset(write(files)).samples[0].load().objects
     assert mug.mask is None
     assert tea.mask[14, 60] and not tea.mask[34, 36]
     assert tea.mask.sum() == pytest.approx(32 * 24 / 2, rel=0.1)
+
+
+def test_labelme_has_circles_masks_groups_and_regions_to_ignore(write):
+    patch = np.tri(8, dtype=bool)
+    files = labelme(
+        {"shape_type": "circle", "points": [[20, 20], [26, 28]]},
+        {
+            "shape_type": "mask",
+            "points": [[40, 4], [47, 11]],
+            "mask": b64encode(encode_image(patch, ".png")).decode(),
+        },
+        {"points": [[2, 40], [6, 44]], "group_id": 7},
+        {"points": [[50, 40], [60, 46]], "group_id": 7},
+        {"shape_type": "point", "points": [[3, 3]], "group_id": 7},
+        {"label": "__ignore__"},
+    )
+    photo = read_dataset(write(files)).samples[0].load()
+    circle, masked, divided = photo.objects
+    assert circle.box == pytest.approx((10, 10, 30, 30))
+    assert np.array_equal(masked.mask[4:12, 40:48], patch)
+    assert divided.box == (2, 40, 60, 46) and divided.mask[42, 4] and not divided.mask[42, 30]
+    assert [each.box for each in photo.ignored] == [(8, 12, 24, 36)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        yolo(lines=LINES + "0 0.5 0.5 0 0.1"),
+        coco(annotations=[*COCO["annotations"], COCO["annotations"][0] | {"bbox": [5, 5, 9, 0]}]),
+    ],
+)
+def test_a_slip_of_the_mouse_is_no_object_and_is_named(write, files):
+    assert objects_in(root := write(files)) == [OBJECTS]
+    assert "1 shape(s) with no area" in read_dataset(root).notes[0]
+
+
+TURNED = "<attributes><attribute><name>rotation</name><value>30</value></attribute></attributes></object>"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        annotation(attributes={"rotation": 30.0}),
+        {"a.png": None, "a.xml": VOC.replace("</object>", TURNED, 1)},
+    ],
+)
+def test_cvat_turns_a_box_clockwise_about_its_centre(write, files):
+    mug = read_dataset(write(files)).samples[0].load().objects[0]
+    assert mug.box == pytest.approx((3.07, 9.61, 28.93, 38.39), abs=0.01)
+    assert mug.mask[15, 22] and not mug.mask[15, 8]
+
+
+def test_a_polygon_that_crosses_the_edge_is_clipped(write):
+    files = annotation(segmentation=[[-64, 0, 32, 24, -64, 48]], bbox=[-64, 0, 96, 48])
+    (mug,) = read_dataset(write(files)).samples[0].load().objects
+    assert mug.box == (0, 16, 32, 32)
+    rows, columns = np.mgrid[:48, :64] + 0.5
+    depth = (32 - columns) / 4 - abs(rows - 24)
+    assert mug.mask[depth > 0.5].all() and not mug.mask[depth < -1.5].any()
+
+
+def test_a_difficult_object_is_neither_object_nor_background(write):
+    files = {"a.png": None, "a.xml": VOC.replace("</name>", "</name><difficult>1</difficult>", 1)}
+    photo = read_dataset(write(files)).samples[0].load()
+    assert [(each.label, each.box) for each in (*photo.ignored, *photo.objects)] == OBJECTS
+    assert len(photo.ignored) == 1
 
 
 def test_names_that_yaml_would_convert_stay_text(write):
@@ -120,7 +196,7 @@ def test_an_image_without_a_label_file_is_background(write, files):
     assert objects_in(write(files | {"images/b.jpg": None})) == [OBJECTS, []]
 
 
-@pytest.mark.parametrize("files", [yolo(), coco(), {"a.png": None, "a.xml": VOC}])
+@pytest.mark.parametrize("files", [yolo(), coco(), labelme(), {"a.png": None, "a.xml": VOC}])
 def test_labels_follow_the_upright_and_resized_image(write, picture, files):
     path = next(write(files).rglob("a.png"))
     exif = Image.Exif()
@@ -153,7 +229,7 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
         (yolo(lines="0 0.5 0.5 0.1"), r"line 1: expected a class and 4 numbers"),
         (yolo(lines="0 32 24 10 10"), r"line 1: 32 is not a fraction"),
         (yolo(lines="0 nan 0.5 0.1 0.1"), r"line 1: 'nan' is not a coordinate"),
-        (yolo(lines="0 0.5 0.5 0 0.1"), r"line 1: the 'mug' has no width"),
+        (yolo(lines="0 0.5 0.5 -0.1 0.1"), r"line 1: the 'mug' has a negative width"),
         (yolo(names=NAMES + "kpt_shape: [2, 2]"), r"pose labels"),
         ({"data.yaml": NAMES, "images/a.png": None}, r"neither labels nor"),
         (yolo(names="nc: 2"), r"data.yaml needs `names`"),
@@ -162,7 +238,7 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
         ({"images/a.png": None, "labels/a.txt": LINES}, r"no data.yaml"),
         (
             {"data.yaml": NAMES, "images/b.png": None, "labels/a.txt": LINES},
-            r"no label file .* name of an image",
+            r"a.txt: there is no image of its name",
         ),
         ({"data.yaml": NAMES, "train/images/a.png": None, "val/images/a.png": None}, r"give one of .*train"),
         (yolo() | {"images/b.heic": ""}, r"b.heic: HEIC"),
@@ -171,6 +247,9 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
         (annotation(bbox=[0.1, 0.1, 0.5, 0.5]), r"annotations\[0\]: .* fractions"),
         (coco(images=[{"id": 7, "file_name": "../b.png"}]), r"images\[0\]: the image '../b.png' is not in"),
         (coco(images=[COCO["images"][0] | {"width": 48, "height": 64}]), r"EXIF rotation"),
+        (labelme({"shape_type": "cuboid"}), r"a.json, shapes\[0\]: the shape_type 'cuboid'"),
+        (labelme({"points": [[1, 2, 3]]}), r"a.json, shapes\[0\]"),
+        (labelme() | {"b.png": None, "b.json": '{"version": "5.'}, r"b.json, line 1: not JSON"),
         (coco() | {"labels.json": json.dumps(COCO, indent=1)[:-9]}, r"labels.json, line \d+: not JSON"),
         (coco() | {"more.json": json.dumps(COCO)}, r"several COCO files"),
         ({"a.png": None, "a.xml": VOC, "b.png": None, "b.xml": ""}, r"b.xml: not XML"),
@@ -184,7 +263,12 @@ def test_faults_are_named_with_their_place(write, files, cause):
 
 
 def test_a_folder_at_the_root_is_looked_at_like_any_other():
-    assert read_labels(Path("/usr")) is None
+    empty = [
+        path for path in map(Path, ("/mnt", "/media", "/srv")) if path.is_dir() and not any(path.iterdir())
+    ]
+    if not empty:
+        pytest.skip("no empty folder at the root")
+    assert read_labels(empty[0]) is None
 
 
 def test_other_text_encodings_are_named(write):
@@ -200,7 +284,7 @@ def assert_sane_or_refused(root):
             assert 0 <= x1 < x2 <= 64 and 0 <= y1 < y2 <= 48
 
 
-@pytest.mark.parametrize("files", [yolo(), coco(), {"a.png": None, "a.xml": VOC}])
+@pytest.mark.parametrize("files", [yolo(), coco(), labelme(), {"a.png": None, "a.xml": VOC}])
 @seeded
 @given(
     st.integers(0, 999),
@@ -227,6 +311,14 @@ VALUES = st.recursive(
 def test_any_value_in_coco_gives_sane_objects_or_our_error(write, place, value):
     section, key = place
     assert_sane_or_refused(write(coco(**{section: [*COCO[section][:-1], COCO[section][-1] | {key: value}]})))
+
+
+@seeded
+@given(
+    st.sampled_from([*LABELME["shapes"][1], "mask"]), VALUES, st.sampled_from(["polygon", "circle", "mask"])
+)
+def test_any_value_in_labelme_gives_sane_objects_or_our_error(write, key, value, kind):
+    assert_sane_or_refused(write(labelme({"shape_type": kind} | {key: value})))
 
 
 @seeded

@@ -1,1 +1,1 @@
-"""Labels drawn on images, as labelling tools export them: YOLO, COCO or Pascal VOC."""
+"""Labels drawn on images, as labelling tools export them: YOLO, COCO, Pascal VOC or labelme."""

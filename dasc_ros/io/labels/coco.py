@@ -1,6 +1,6 @@
 """COCO labels: one JSON file of images, categories and annotations."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,52 +9,45 @@ import numpy as np
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.images import check_size
-from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, in_pixels
-from dasc_ros.io.text import may_hold, read_json
+from dasc_ros.io.labels.image_index import ImageIndex
+from dasc_ros.io.labels.shapes import (
+    Annotation,
+    Labels,
+    Shape,
+    class_name,
+    coordinates,
+    declared_size,
+    in_pixels,
+    reading,
+)
+from dasc_ros.io.text import read_json
 from dasc_ros.records import Array
 
 _SECTIONS = ("images", "categories", "annotations")
 
 
-def is_coco(path: Path) -> bool:
-    return may_hold(path, ".json", b'"annotations"')
-
-
-def read_coco(path: Path, find_image: Callable[[str], Path]) -> Labels:
+def read_coco(files: Sequence[Path], index: ImageIndex) -> Labels:
+    (path,) = files
     content = read_json(path)
     if not isinstance(content, dict) or not all(isinstance(content.get(key), list) for key in _SECTIONS):
         raise DataError(f"{path} is not COCO JSON, which has the lists {', '.join(_SECTIONS)}")
     names: dict[str, str] = {}
     images: dict[str, Annotation] = {}
     shapes: dict[str, list[Shape]] = {}
-
-    def add_category(entry: Any) -> None:
-        if not isinstance(entry["name"], str | int) or not str(entry["name"]).strip():
-            raise ValueError("its name is not text")
-        names[_new_id(entry, names)] = str(entry["name"]).strip()
-
-    def add_image(entry: Any) -> None:
-        size = declared_size(entry.get("width"), entry.get("height"))
-        images[_new_id(entry, images)] = Annotation(find_image(entry["file_name"]), size=size)
-
-    def add_annotation(entry: Any) -> None:
-        shape = _shape(entry, names[_known_id(entry, "category_id", names)])
-        shapes.setdefault(_known_id(entry, "image_id", images), []).append(in_pixels(shape))
-
-    for section, add in zip(_SECTIONS, (add_image, add_category, add_annotation), strict=True):
-        _read_each(content[section], add, f"{path}, {section}")
+    for number, entry in enumerate(content["images"]):
+        with reading(source := f"{path}, images[{number}]"):
+            size = declared_size(entry.get("width"), entry.get("height"))
+            image = index.named(entry["file_name"], path)
+            images[_new_id(entry, images)] = Annotation(image, size=size, source=source)
+    for number, entry in enumerate(content["categories"]):
+        with reading(f"{path}, categories[{number}]"):
+            names[_new_id(entry, names)] = class_name(entry["name"])
+    for number, entry in enumerate(content["annotations"]):
+        with reading(f"{path}, annotations[{number}]"):
+            shape = _shape(entry, names[_known_id(entry, "category_id", names)])
+            shapes.setdefault(_known_id(entry, "image_id", images), []).append(shape)
     annotations = [replace(image, shapes=tuple(shapes.get(key, ()))) for key, image in images.items()]
     return Labels(tuple(dict.fromkeys(names.values())), annotations)
-
-
-def _read_each(entries: list[Any], read: Callable[[Any], None], where: str) -> None:
-    for index, entry in enumerate(entries):
-        try:
-            read(entry)
-        except KeyError as error:
-            raise DataError(f"{where}[{index}]: {error} is missing") from error
-        except (AttributeError, TypeError, ValueError, OverflowError, DataError) as error:
-            raise DataError(f"{where}[{index}]: {error}") from error
 
 
 def _new_id(entry: Any, taken: dict[str, Any]) -> str:
@@ -73,10 +66,18 @@ def _shape(entry: Any, label: str) -> Shape:
     # CVAT marks every mask as a crowd, because it writes run lengths; its `attributes` give it away.
     is_crowd = entry.get("iscrowd") in (1, "1") and "attributes" not in entry
     shape = _segment(entry.get("segmentation") or [], label)
-    if entry.get("bbox") or shape.box is None:
-        x, y, width, height = coordinates(entry["bbox"])
-        shape = replace(shape, box=(x, y, x + width, y + height))
-    return replace(shape, ignored=is_crowd)
+    attributes = entry.get("attributes")
+    (degrees,) = coordinates([attributes.get("rotation") or 0 if isinstance(attributes, dict) else 0])
+    if shape.box is None:
+        shape = _boxed(entry["bbox"], label).turned(degrees)
+    elif entry.get("bbox") and not degrees and not (boxed := _boxed(entry["bbox"], label)).is_flat:
+        shape = replace(shape, box=boxed.box)
+    return replace(in_pixels(shape), ignored=is_crowd, is_crowd=is_crowd)
+
+
+def _boxed(values: Any, label: str) -> Shape:
+    x, y, width, height = coordinates(values)
+    return in_pixels(Shape(label, (x, y, x + width, y + height)))
 
 
 def _segment(segmentation: Any, label: str) -> Shape:

@@ -1,122 +1,105 @@
-"""Tells the format of a labelled folder, and pairs its labels with its images."""
+"""Settles the layout of labelled data from everything in its tree, and accounts for each file."""
 
-from collections import defaultdict
-from functools import partial
-from pathlib import Path, PureWindowsPath
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from dasc_ros.errors import DataError
-from dasc_ros.io.files import entries, existing, files_under
-from dasc_ros.io.images import check_format, is_image
-from dasc_ros.io.labels.coco import is_coco, read_coco
+from dasc_ros.io.images import check_format
+from dasc_ros.io.labels import formats, splits
+from dasc_ros.io.labels.coco import read_coco
+from dasc_ros.io.labels.folders import some_of
+from dasc_ros.io.labels.formats import Format
+from dasc_ros.io.labels.labelme import read_labelme
+from dasc_ros.io.labels.orientation import turned_upright
 from dasc_ros.io.labels.shapes import Annotation, Labels
-from dasc_ros.io.labels.voc import is_voc, read_voc
-from dasc_ros.io.labels.yolo import names_file, read_yolo
+from dasc_ros.io.labels.tree import Tree, scan
+from dasc_ros.io.labels.unlabelled import with_unlabelled
+from dasc_ros.io.labels.voc import read_voc
+from dasc_ros.io.labels.yolo import read_yolo
 
-_IMAGE_FOLDERS = ("images", "jpegimages")
-_LABEL_FOLDERS = ("labels", "annotations")
+_READERS = {
+    formats.YOLO: read_yolo,
+    formats.COCO: read_coco,
+    formats.VOC: read_voc,
+    formats.LABELME: read_labelme,
+}
+_READABLE = "YOLO, COCO, Pascal VOC or labelme"
+_MASK_FOLDERS = ("segmentationclass", "segmentationobject")
 
 
 def read_labels(path: Path, images: Path | None = None, *, need_images: bool = True) -> Labels | None:
-    """The labels in a file or folder, or None if it is a folder without any.
+    """The labels in a folder, in a COCO file or of a split's list; None for a folder without any.
 
     The images are looked for in `images`, or else where that kind of export keeps them.
     """
-    is_file = existing(path).is_file()
-    if is_file and path.suffix.lower() != ".json":
-        raise DataError(f"{path} is not labelled data: give a folder, or a COCO .json file")
-    if not is_file:
-        _refuse_several_splits(path)
-    labels, home = (path, _home_of(path.parent)) if is_file else _label_folder(path)
-    files = [path] if is_file else _label_files(labels, nested=labels != path)
-    find_images = partial(_Images, images or home, need_images)
-    if coco := files if is_file else list(filter(is_coco, files)):
-        if len(coco) > 1:
-            raise DataError(f"{path} holds several COCO files; give one of {', '.join(map(str, coco))}")
-        return read_coco(coco[0], find_images().named)
-    if voc := list(filter(is_voc, files)):
-        return _read_voc(voc, find_images())
-    texts = {file.stem for file in files if file.suffix.lower() == ".txt"}
-    is_paired = images or not need_images or any(is_image(file) and file.stem in texts for file in files)
-    if _is_yolo_layout(labels, home) or (texts and is_paired and names_file(labels)):
-        return read_yolo(labels, find_images().files)
-    return None
+    tree = scan(path, images, need_images=need_images)
+    kind = _only_format(path, tree)
+    if kind is None:
+        return None
+    if need_images and not tree.index.images:
+        raise DataError(f"{tree.root} holds no images for the {kind.name} labels of {path}")
+    if path.is_dir() and kind != formats.COCO:  # a COCO file is its own list of images
+        splits.refuse_splits(path, splits.split_folders(tree.root, tree.index.images))
+        splits.refuse_splits(path, splits.split_lists(tree.other_files))
+        splits.refuse_splits(path, splits.declared_splits(tree.other_files))
+    labels = _READERS[kind](tree.label_files[kind], tree.index)
+    _refuse_twice_labelled(labels.annotations)
+    if path.is_dir():
+        labels = with_unlabelled(labels, tree, lists_its_images=kind == formats.COCO)
+    elif kind != formats.COCO:
+        labels = _only_listed(labels, path, tree)
+    for annotation in labels.annotations:
+        check_format(annotation.image)
+    labels = turned_upright(_without_flat_shapes(labels))
+    return replace(labels, layout=f"{kind.name} labels in {path}{labels.layout}")
 
 
-def _label_files(folder: Path, *, nested: bool) -> list[Path]:
-    return list(files_under(folder) if nested else filter(Path.is_file, entries(folder)))
+def _only_format(path: Path, tree: Tree) -> Format | None:
+    found = [f"{kind.name} ({some_of(files)})" for kind, files in tree.label_files.items()]
+    if len(found) > 1:
+        raise DataError(
+            f"{path} holds labels in several formats: {' and '.join(found)}; "
+            "give the file or folder of one, or move the others away"
+        )
+    if not found:
+        if masks := [image for image in tree.index.images if image.parent.name.lower() in _MASK_FOLDERS]:
+            raise DataError(f"{masks[0].parent} holds VOC's segmentation masks; export {_READABLE} instead")
+        if path.is_file():
+            raise DataError(f"{path} is taken for a list of images, but {tree.root} holds no labels")
+        return None
+    ((kind, files),) = tree.label_files.items()
+    if kind not in _READERS:
+        raise DataError(f"{files[0]} is {kind.name}, which is not read; export {_READABLE} instead")
+    if kind == formats.COCO and len(files) > 1:
+        raise DataError(f"{path} holds several COCO files; give one of {', '.join(map(str, files))}")
+    if kind == formats.LABELME and path.suffix.lower() == ".json" and path.is_file():
+        raise DataError(f"{path} is labelme JSON for one image; give its folder")
+    return kind
 
 
-def _home_of(labels: Path) -> Path:
-    """The folder with the images that belong to a folder of labels."""
-    return labels.absolute().parent if labels.absolute().name.lower() in _LABEL_FOLDERS else labels
+def _refuse_twice_labelled(annotations: Sequence[Annotation]) -> None:
+    first: dict[Path, Annotation] = {}
+    for each in annotations:
+        if (other := first.setdefault(each.image, each)) is not each:
+            raise DataError(f"{each.image} is labelled twice: by {other.source} and by {each.source}")
 
 
-def _is_yolo_layout(labels: Path, home: Path) -> bool:
-    return labels != home and "labels" in (labels.name.lower(), labels.parent.name.lower())
+def _only_listed(labels: Labels, path: Path, tree: Tree) -> Labels:
+    listed = splits.listed_images(path, tree.index.images)
+    labelled = {each.image: each for each in labels.annotations}
+    chosen = [labelled.get(image) or Annotation(image) for image in tree.index.images if image in listed]
+    return replace(labels, annotations=chosen)
 
 
-def _subfolder(folder: Path, names: tuple[str, ...]) -> Path | None:
-    return next((path for path in entries(folder) if path.name.lower() in names and path.is_dir()), None)
-
-
-def _label_folder(path: Path) -> tuple[Path, Path]:
-    """Where the labels are, and where their images are."""
-    if (labels := _subfolder(path, _LABEL_FOLDERS)) and not any(map(is_image, entries(labels))):
-        return labels, path
-    full = path.absolute()
-    for part, inner in ((full, ""), (full.parent, full.name)):  # `images`, or `images/train`
-        labels, images = part.parent / "labels" / inner, part.parent / "images" / inner
-        if part.name in ("images", "labels") and labels.is_dir():
-            return labels, images
-    return path, _home_of(path)
-
-
-def _refuse_several_splits(path: Path) -> None:
-    """Reading them all would train on the test images."""
-    images = _subfolder(path, _IMAGE_FOLDERS)
-    names = ("train", "val", "valid", "validation", "test")
-    splits = [split for split in entries(images or path) if split.name.lower() in names and split.is_dir()]
-    nested = [split for split in entries(path) if split.is_dir() and _subfolder(split, _IMAGE_FOLDERS)]
-    if len(splits) > 1 or (nested and not images and (path / "data.yaml").is_file()):
-        raise DataError(f"{path} holds splits; give one of {', '.join(map(str, splits or nested))}")
-
-
-def _read_voc(files: list[Path], images: "_Images") -> Labels:
-    labels = read_voc(files, images.described)
-    labelled = {annotation.image for annotation in labels.annotations}
-    background = [Annotation(image) for image in images.files.values() if image not in labelled]
-    return Labels(labels.classes, labels.annotations + background)
-
-
-class _Images:
-    """The images of a folder, by the names that labels give them. Labels never lead outside the folder."""
-
-    def __init__(self, folder: Path, needed: bool) -> None:
-        self._folder = (folder.is_dir() and _subfolder(folder, _IMAGE_FOLDERS)) or folder
-        self._needed = needed
-        found = filter(is_image, files_under(self._folder)) if self._folder.is_dir() else ()
-        self.files = {check_format(path).relative_to(self._folder): path for path in found}
-        if needed and not self.files:
-            raise DataError(f"{self._folder} holds no images")
-        self._by_stem = defaultdict(list)
-        for path in self.files.values():
-            self._by_stem[path.stem].append(path)
-
-    def named(self, name: str) -> Path:
-        """The file whose path ends most like `name`, which may be a path on another machine."""
-        wanted = PureWindowsPath(name)  # it splits at both kinds of slash
-        candidates = self._by_stem.get(wanted.stem, [])
-        for length in range(1, len(wanted.parts) + 1):
-            closer = [path for path in candidates if path.parts[-length:] == wanted.parts[-length:]]
-            candidates = closer or candidates
-        if len(candidates) > 1:
-            raise DataError(f"the image {name!r} could be {candidates[0]} or {candidates[1]}")
-        if not candidates and self._needed:
-            raise DataError(f"the image {name!r} is not in {self._folder}")
-        return candidates[0] if candidates else Path(wanted.name)
-
-    def described(self, label_file: Path, name: str) -> Path:
-        """By the label file's own name if possible: the name inside goes stale when files are renamed."""
-        if label_file.stem not in self._by_stem and name:
-            return self.named(name)
-        return self.named(str(label_file.with_suffix(PureWindowsPath(name).suffix or ".jpg")))
+def _without_flat_shapes(labels: Labels) -> Labels:
+    """A slip of the mouse leaves a box with no height, and labelme has points and lines."""
+    flat = [each.image for each in labels.annotations for shape in each.shapes if shape.is_flat]
+    if not flat:
+        return labels
+    annotations = [
+        replace(each, shapes=tuple(shape for shape in each.shapes if not shape.is_flat))
+        for each in labels.annotations
+    ]
+    note = f"{len(flat)} shape(s) with no area mark no object, on {some_of(list(dict.fromkeys(flat)))}."
+    return replace(labels, annotations=annotations, notes=(*labels.notes, note))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import mmap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.boxes import mask_box
+from dasc_ros.geometry.clipping import clip_polygon
 from dasc_ros.records import Array, Box, Instance
 
 _FARTHEST = 1e7  # a coordinate beyond it is no pixel of any image
@@ -28,6 +30,7 @@ class Shape:
     box: Box | None = None
     outlines: tuple[Array, ...] = ()  # each (N, 2)
     ignored: bool = False  # a crowd, or marked difficult: neither finding nor missing it counts
+    is_crowd: bool = False  # an ignored region that holds any number of objects
 
     @classmethod
     def outlined(cls, label: str, outlines: Sequence[Array]) -> Shape:
@@ -42,6 +45,42 @@ class Shape:
             np.ascontiguousarray(mask, np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
         return cls(label, mask_box(mask), tuple(points[:, 0] + 0.5 for points in contours))
+
+    @property
+    def corners(self) -> Array:
+        assert self.box is not None
+        x1, y1, x2, y2 = self.box
+        return np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]], float)
+
+    @property
+    def is_flat(self) -> bool:
+        return self.box is not None and (self.box[0] == self.box[2] or self.box[1] == self.box[3])
+
+    def mapped(self, affine: Array) -> Shape:
+        """By a (2, 3) map that keeps boxes upright: a shift, a mirror or quarter turns."""
+        corners, *outlines = (
+            points @ affine[:, :2].T + affine[:, 2] for points in (self.corners, *self.outlines)
+        )
+        return replace(self, box=Shape.outlined(self.label, [corners]).box, outlines=tuple(outlines))
+
+    def turned(self, degrees: float) -> Shape:
+        """A box that is turned clockwise about its centre, as CVAT states it."""
+        if not degrees % 180 or self.is_flat:
+            return self
+        affine = cv2.getRotationMatrix2D(tuple(self.corners.mean(axis=0)), -degrees, 1)
+        outline = np.round(self.corners @ affine[:, :2].T + affine[:, 2], 3)
+        return replace(self, box=Shape.outlined(self.label, [outline]).box, outlines=(outline,))
+
+    def within(self, width: int, height: int) -> Shape:
+        """With the box of the part that is in the image. That is flat if no part is."""
+        if self.box is None:
+            return self
+        x1, y1, x2, y2 = np.clip(self.box, 0, (width, height, width, height)).tolist()
+        if not self.outlines or (x1, y1, x2, y2) == self.box:
+            return replace(self, box=(x1, y1, x2, y2))
+        parts = [clip_polygon(points, (0, 0, width, height)) for points in self.outlines]
+        box = Shape.outlined(self.label, parts).box if any(map(len, parts)) else (0, 0, 0, 0)
+        return replace(self, box=box)
 
     def scaled(self, x: float, y: float) -> Shape:
         box = self.box and (self.box[0] * x, self.box[1] * y, self.box[2] * x, self.box[3] * y)
@@ -60,18 +99,16 @@ class Shape:
         return inside
 
     def instance(self, width: int, height: int) -> Instance:
-        """For training: cut to the image, with the outlines filled."""
-        assert self.box is not None
-        x1, y1, x2, y2 = np.clip(self.box, 0, (width, height, width, height)).tolist()
+        """For training, with the outlines filled. The shape has been placed in the image."""
         if not self.outlines:
-            return Instance(self.label, (x1, y1, x2, y2))
+            return Instance(self.label, self.box)
         mask = _blank(width, height)
-        for points in self.outlines:
-            centres = np.clip(points - 0.5, -1, (width, height))
+        parts = [clip_polygon(points - 0.5, (-2, -2, width + 1, height + 1)) for points in self.outlines]
+        for centres in filter(len, parts):
             cv2.fillPoly(
                 mask, [np.rint(centres * 2**_SUBPIXEL_BITS).astype(np.int32)], 1, shift=_SUBPIXEL_BITS
             )
-        return Instance(self.label, (x1, y1, x2, y2), mask.view(bool))
+        return Instance(self.label, self.box, mask.view(bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +119,7 @@ class Annotation:
     shapes: tuple[Shape, ...] = ()
     size: tuple[float, float] | None = None  # what the labelling tool took for the image's width and height
     relative: bool = False  # the shapes are in fractions of the image
+    source: str = ""  # the label file, or the entry in it
 
     def placed(self, width: int, height: int) -> list[Shape]:
         """The shapes in pixels of the upright image, which may have been resized since."""
@@ -90,11 +128,11 @@ class Annotation:
         if self.shapes and not self.relative and not math.isclose(x, y, rel_tol=0.02):
             raise DataError(
                 f"{self.image} is {width} x {height} when upright, but was labelled as {drawn_width:g} x "
-                f"{drawn_height:g}: it was cropped since, or the labelling tool ignored its EXIF rotation"
+                f"{drawn_height:g}: it was cropped or turned since, or has lost its EXIF rotation"
             )
-        shapes = [shape.scaled(x, y) for shape in self.shapes]
+        shapes = [shape.scaled(x, y).within(width, height) for shape in self.shapes]
         for shape in shapes:
-            if shape.box and (shape.box[0] >= width or shape.box[1] >= height or min(shape.box[2:]) <= 0):
+            if shape.is_flat:
                 raise DataError(
                     f"{self.image}: the {shape.label!r} lies outside its {width} x {height} pixels"
                 )
@@ -105,12 +143,37 @@ class Annotation:
 class Labels:
     classes: tuple[str, ...]
     annotations: list[Annotation]
+    layout: str = ""  # what was read, in words
+    notes: tuple[str, ...] = ()  # what else the user should know of them
+    class_folders: Mapping[Path, str] = field(default_factory=dict)  # their unlabelled photos show that class
+
+    @classmethod
+    def of(cls, annotations: list[Annotation]) -> Labels:
+        """For formats that have no list of classes."""
+        return cls(tuple(sorted({shape.label for each in annotations for shape in each.shapes})), annotations)
 
 
 def _blank(width: int, height: int) -> Array:
     """Takes memory only where it is drawn on. With `np.zeros`, each of a phone photo's masks costs 12 MB."""
     pages = mmap.mmap(-1, width * height, access=mmap.ACCESS_COPY)
     return np.frombuffer(pages, np.uint8).reshape(height, width)
+
+
+@contextmanager
+def reading(where: object) -> Iterator[None]:
+    """Names the place of a fault in a label file, whose values may be missing or of any type."""
+    try:
+        yield
+    except KeyError as error:
+        raise DataError(f"{where}: {error} is missing") from error
+    except (AttributeError, TypeError, ValueError, OverflowError, DataError) as error:
+        raise DataError(f"{where}: {error}") from error
+
+
+def class_name(value: Any) -> str:
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise ValueError("its name is not text")
+    return str(value).strip()
 
 
 def coordinates(values: Iterable[Any]) -> list[float]:
@@ -128,17 +191,17 @@ def _coordinate(value: Any) -> float:
     return number
 
 
-def with_area(shape: Shape) -> Shape:
-    if shape.box is None or shape.box[2] <= shape.box[0] or shape.box[3] <= shape.box[1]:
-        raise ValueError(f"the {shape.label!r} has no width or no height")
+def right_way_round(shape: Shape) -> Shape:
+    if shape.box is None or shape.box[2] < shape.box[0] or shape.box[3] < shape.box[1]:
+        raise ValueError(f"the {shape.label!r} has a negative width or height")
     return shape
 
 
 def in_pixels(shape: Shape) -> Shape:
     """Refuses the fractions that belong in YOLO's files."""
-    if shape.box and max(shape.box) <= 1:
+    if shape.box and not shape.is_flat and min(shape.box) > -1 and max(shape.box) <= 1:
         raise ValueError(f"the {shape.label!r} is given in fractions of the image, not in pixels")
-    return with_area(shape)
+    return right_way_round(shape)
 
 
 def declared_size(width: Any, height: Any) -> tuple[float, float] | None:

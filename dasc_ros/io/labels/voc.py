@@ -1,45 +1,47 @@
 """Pascal VOC labels: one XML file an image."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from dasc_ros.errors import DataError
-from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, declared_size, in_pixels
-from dasc_ros.io.text import may_hold, read_xml
+from dasc_ros.io.labels.image_index import ImageIndex
+from dasc_ros.io.labels.shapes import (
+    Annotation,
+    Labels,
+    Shape,
+    coordinates,
+    declared_size,
+    in_pixels,
+    reading,
+)
+from dasc_ros.io.text import read_xml
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def is_voc(path: Path) -> bool:
-    return may_hold(path, ".xml", b"<annotation")
+def read_voc(files: Sequence[Path], images: ImageIndex) -> Labels:
+    return Labels.of([_annotation(path, images) for path in files])
 
 
-def read_voc(files: Sequence[Path], find_image: Callable[[Path, str], Path]) -> Labels:
-    """`find_image` is given a label file, and the name of the image that stands in it."""
-    annotations = [_annotation(path, find_image) for path in files]
-    classes = sorted({shape.label for annotation in annotations for shape in annotation.shapes})
-    return Labels(tuple(classes), annotations)
-
-
-def _annotation(path: Path, find_image: Callable[[Path, str], Path]) -> Annotation:
+def _annotation(path: Path, images: ImageIndex) -> Annotation:
     root = read_xml(path)
     if root.tag != "annotation":
         raise DataError(f"{path} is not Pascal VOC, whose outer element is <annotation>, not <{root.tag}>")
-    try:
+    with reading(path):
         size = declared_size(_text(root, "size/width"), _text(root, "size/height"))
-        shapes = tuple(in_pixels(_shape(element)) for element in root.iterfind("object"))
-        return Annotation(find_image(path, _text(root, "filename")), shapes, size)
-    except (ValueError, DataError) as error:
-        raise DataError(f"{path}: {error}") from error
+        shapes = tuple(map(_shape, root.iterfind("object")))
+        return Annotation(images.of_file(path, _text(root, "filename")), shapes, size, source=str(path))
 
 
 def _shape(element: Element) -> Shape:
     name, corners = _text(element, "name"), [_text(element, f"bndbox/{corner}") for corner in _CORNERS]
     if not name or not all(corners):
         raise ValueError(f"each <object> needs a <name>, and a <bndbox> with {', '.join(_CORNERS)}")
-    x1, y1, x2, y2 = coordinates(corners)
-    return Shape(name, (x1, y1, x2, y2), ignored=_text(element, "difficult").lower() in ("1", "true"))
+    rotation = _text(element, "attributes/attribute[name='rotation']/value")  # CVAT's
+    x1, y1, x2, y2, degrees = coordinates([*corners, rotation or 0])
+    is_difficult = _text(element, "difficult").lower() in ("1", "true")
+    return in_pixels(Shape(name, (x1, y1, x2, y2), ignored=is_difficult)).turned(degrees)
 
 
 def _text(element: Element, child: str) -> str:

@@ -1,45 +1,58 @@
 """YOLO labels: one text file an image, one box or polygon a line, in fractions of the image."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from dasc_ros.errors import DataError
-from dasc_ros.io.files import files_under
-from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, with_area
+from dasc_ros.io.labels.folders import above
+from dasc_ros.io.labels.formats import format_of, opening_of
+from dasc_ros.io.labels.image_index import ImageIndex
+from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, reading, right_way_round
 from dasc_ros.io.text import read_text, read_yaml
 from dasc_ros.records import Detection
 
-_NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
+_USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
+_OTHER_NAMES = ("*.yaml", "*.yml", "*.names", "labels.txt")
 _OVERHANG = 0.5  # the hidden part of an object may be drawn past the image's edge
 
 
-def names_file(labels: Path) -> Path | None:
-    """The list of classes in a folder of labels, or up to three folders above it."""
-    folders = [labels, *labels.absolute().parents][:4]
-    return next(
-        (folder / name for folder in folders for name in _NAME_FILES if (folder / name).is_file()), None
-    )
+def is_names_file(path: Path) -> bool:
+    if path.name.lower() in _USUAL_NAMES:
+        return True
+    if path.name.startswith(".") or not any(map(path.match, _OTHER_NAMES)) or not path.is_file():
+        return False
+    if path.suffix in (".yaml", ".yml"):
+        return bool(re.search(r"^names *:", opening_of(path), re.M))
+    return format_of(path) is None
 
 
-def read_yolo(labels: Path, images: dict[Path, Path]) -> Labels:
-    """`images` maps each image's path within its folder to the file. One with no label file is background."""
-    names = _read_names(labels)
-    files = {
-        path.relative_to(labels).with_suffix(""): path
-        for path in files_under(labels)
-        if path.suffix.lower() == ".txt" and path.name not in _NAME_FILES
-    }
-    pairs = [(image, files.get(inner.with_suffix(""))) for inner, image in images.items()]
-    if not images:
-        pairs = [(file, file) for file in files.values()]
-    if not any(file for _, file in pairs) and files:
-        raise DataError(f"no label file in {labels} has the name of an image")
-    annotations = [
-        Annotation(image, _shapes(file, names) if file else (), relative=True) for image, file in pairs
-    ]
-    return Labels(tuple(dict.fromkeys(names.values())), annotations)
+def names_files(labels: Path) -> list[Path]:
+    """The nearest lists of classes: in a folder of labels, or up to three folders above it."""
+    for folder in (above(labels, levels) for levels in range(4)):
+        usual = [folder / name for name in _USUAL_NAMES if (folder / name).is_file()]
+        others = (path for pattern in _OTHER_NAMES for path in sorted(folder.glob(pattern)))
+        if found := usual or list(filter(is_names_file, others)):
+            return found
+    return []
+
+
+def read_yolo(files: Sequence[Path], images: ImageIndex) -> Labels:
+    """Each folder of labels takes the names that lie nearest, as each export numbers its own classes."""
+    sources = {folder: tuple(names_files(folder)) for folder in dict.fromkeys(file.parent for file in files)}
+    for folder in (folder for folder, found in sources.items() if not found):
+        raise DataError(f"{folder} holds YOLO labels, but no data.yaml in or above it names the classes")
+    names = {found: _agreed_names(found) for found in dict.fromkeys(sources.values())}
+    annotations = []
+    for file in files:
+        shapes = _shapes(file, names[sources[file.parent]])
+        with reading(file):
+            annotations.append(Annotation(images.of_file(file), shapes, relative=True, source=str(file)))
+    classes = dict.fromkeys(name for each in names.values() for name in each.values())
+    layout = f", named by {', '.join(str(found[0]) for found in names)}"
+    return Labels(tuple(classes), annotations, layout)
 
 
 def yolo_lines(detections: Sequence[Detection], classes: Sequence[str], width: int, height: int) -> str:
@@ -51,11 +64,20 @@ def yolo_lines(detections: Sequence[Detection], classes: Sequence[str], width: i
     return "".join(lines)
 
 
-def _read_names(labels: Path) -> dict[int, str]:
-    path = names_file(labels)
-    if path is None:
-        raise DataError(f"{labels} holds YOLO labels, but no data.yaml in or above it names the classes")
-    if path.suffix in (".txt", ".names"):
+def _agreed_names(files: Sequence[Path]) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for path in files:
+        for number, name in _read_names(path).items():
+            if names.setdefault(number, name) != name:
+                raise DataError(
+                    f"{path} calls class {number} {name!r}, but {files[0]} calls it {names[number]!r}; "
+                    "remove the stale one"
+                )
+    return names
+
+
+def _read_names(path: Path) -> dict[int, str]:
+    if path.suffix not in (".yaml", ".yml"):
         return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
     content = read_yaml(path)
     names = content.get("names") if isinstance(content, dict) else None
@@ -75,10 +97,8 @@ def _shapes(path: Path, names: dict[int, str]) -> tuple[Shape, ...]:
     shapes = {}  # by line: one that stands twice is one object
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if words := line.partition("#")[0].split():
-            try:
-                shapes[tuple(words)] = with_area(_shape(words, names))
-            except ValueError as error:
-                raise DataError(f"{path}, line {number}: {error}") from error
+            with reading(f"{path}, line {number}"):
+                shapes[tuple(words)] = right_way_round(_shape(words, names))
     return tuple(shapes.values())
 
 
