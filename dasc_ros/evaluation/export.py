@@ -1,19 +1,16 @@
 """Writes a recording's frames for a labelling tool, with a model's detections as a first draft."""
 
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import yaml
 
 from dasc_ros.errors import DataError
 from dasc_ros.evaluation.stamps import Moment, with_moments
 from dasc_ros.io.files import new_folder
 from dasc_ros.io.frames import Frame, Frames
 from dasc_ros.io.images import encode_image
-from dasc_ros.io.labels.yolo import yolo_lines
-from dasc_ros.records import Progress, silent
+from dasc_ros.io.labels.yolo_writer import write_names, yolo_lines
+from dasc_ros.records import Instance, Progress, silent
 from dasc_ros.threads import map_in_order
 
 if TYPE_CHECKING:
@@ -33,20 +30,15 @@ def export_frames(
             return False
         (draft / "images" / f"{moment.file_stem}.png").write_bytes(encode_image(image, ".png"))
         if recognizer:
-            detections = recognizer.recognize(image).detections
-            lines = yolo_lines(detections, recognizer.model.classes, image.shape[1], image.shape[0])
+            found = [Instance(each.label, each.box) for each in recognizer.recognize(image).detections]
+            lines = yolo_lines(found, recognizer.model.classes, image.shape[1], image.shape[0])
             (draft / "labels" / f"{moment.file_stem}.txt").write_text(lines)
         return True
 
     with new_folder(folder) as draft:
         (draft / "images").mkdir(parents=True)
         if recognizer:
-            _write_names(draft, recognizer.model.classes)
+            (draft / "labels").mkdir()
+            write_names(draft, recognizer.model.classes)
         chosen = islice(with_moments(frames), 0, None, every)
         return sum(progress(map_in_order(export, chosen), "Exporting", -(-frames.count // every)))
-
-
-def _write_names(folder: Path, classes: Iterable[str]) -> None:
-    (folder / "labels").mkdir()
-    content = {"train": "images", "val": "images", "names": dict(enumerate(classes))}
-    (folder / "data.yaml").write_text(yaml.safe_dump(content, allow_unicode=True, sort_keys=False), "utf-8")

@@ -42,7 +42,7 @@ def annotate(
             canvas, detection.box, f"{detection.label}{track} {detection.score:.2f}", colour(detection.label)
         )
     if result.label is not None and not boxes:
-        _draw_caption(canvas, 0, 0, result.label, colour(result.label))
+        draw_caption(canvas, 0, 0, result.label, colour(result.label))
     return canvas
 
 
@@ -56,7 +56,7 @@ def colour_of(name: str, classes: tuple[str, ...] = ()) -> Colour:
 def draw_box(canvas: Array, box: Box, caption: str, colour: Colour, *, at_foot: bool = False) -> None:
     x1, y1, x2, y2 = (round(value) for value in box)
     cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, round(2 * _zoom(canvas)))
-    _draw_caption(canvas, x1, y2 if at_foot else y1, caption, colour)
+    draw_caption(canvas, x1, y2 if at_foot else y1, caption, colour)
 
 
 def _zoom(canvas: Array) -> float:
@@ -75,7 +75,7 @@ def _draw_features(canvas: Array, features: Features, colour: Callable[[str], Co
             )
 
 
-def _draw_caption(canvas: Array, x: int, y: int, text: str, colour: Colour) -> None:
+def draw_caption(canvas: Array, x: int, y: int, text: str, colour: Colour) -> None:
     """Above the point, or as near to it as the frame allows."""
     tag = _tag(text, round(13 * _zoom(canvas)), colour)[: canvas.shape[0], : canvas.shape[1]]
     height, width = tag.shape[:2]

@@ -8,7 +8,7 @@ from dasc_ros.errors import DataError
 from dasc_ros.io.images import check_format
 from dasc_ros.io.labels import formats, splits
 from dasc_ros.io.labels.coco import read_coco
-from dasc_ros.io.labels.folders import some_of
+from dasc_ros.io.labels.folders import IMAGE_FOLDERS, folded, some_of
 from dasc_ros.io.labels.formats import Format
 from dasc_ros.io.labels.labelme import read_labelme
 from dasc_ros.io.labels.orientation import turned_upright
@@ -40,7 +40,7 @@ def read_labels(path: Path, images: Path | None = None, *, need_images: bool = T
     if need_images and not tree.index.images:
         raise DataError(f"{tree.root} holds no images for the {kind.name} labels of {path}")
     if path.is_dir() and kind != formats.COCO:  # a COCO file is its own list of images
-        splits.refuse_splits(path, splits.split_folders(tree.root, tree.index.images))
+        splits.refuse_splits(path, splits.split_folders(tree.root, _in_labelled_set(tree, kind)))
         splits.refuse_splits(path, splits.split_lists(tree.other_files))
         splits.refuse_splits(path, splits.declared_splits(tree.other_files))
     labels = _READERS[kind](tree.label_files[kind], tree.index)
@@ -76,6 +76,16 @@ def _only_format(path: Path, tree: Tree) -> Format | None:
     if kind == formats.LABELME and path.suffix.lower() == ".json" and path.is_file():
         raise DataError(f"{path} is labelme JSON for one image; give its folder")
     return kind
+
+
+def _in_labelled_set(tree: Tree, kind: Format) -> list[Path]:
+    """The images that may be part of it. A class folder called `test` is no split."""
+    names = {folded(file.stem) for file in tree.label_files[kind]}
+    return [
+        image
+        for image in tree.index.images
+        if folded(image.stem) in names or any(part.lower() in IMAGE_FOLDERS for part in image.parts)
+    ]
 
 
 def _refuse_twice_labelled(annotations: Sequence[Annotation]) -> None:

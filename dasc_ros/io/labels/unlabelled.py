@@ -26,7 +26,8 @@ def with_unlabelled(labels: Labels, tree: Tree, *, lists_its_images: bool) -> La
         if image in annotations or folders & class_folders.keys() or _is_mask(image, tree):
             continue
         is_background = BACKGROUND in map(str.lower, image.parent.relative_to(tree.root).parts)
-        if not lists_its_images and (is_background or image.parent in labelled or folders & image_folders):
+        is_among_labelled = folders & image_folders if folders & exports else image.parent in labelled
+        if not lists_its_images and (is_background or is_among_labelled):
             annotations[image] = Annotation(image)
         elif lists_its_images or image.parent == tree.root or folders & exports:
             strays.append(image)  # such as the previews and masks that exports come with

@@ -12,7 +12,6 @@ from dasc_ros.io.labels.formats import format_of, opening_of
 from dasc_ros.io.labels.image_index import ImageIndex
 from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, reading, right_way_round
 from dasc_ros.io.text import read_text, read_yaml
-from dasc_ros.records import Detection
 
 _USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
 _OTHER_NAMES = ("*.yaml", "*.yml", "*.names", "labels.txt")
@@ -53,15 +52,6 @@ def read_yolo(files: Sequence[Path], images: ImageIndex) -> Labels:
     classes = dict.fromkeys(name for each in names.values() for name in each.values())
     layout = f", named by {', '.join(str(found[0]) for found in names)}"
     return Labels(tuple(classes), annotations, layout)
-
-
-def yolo_lines(detections: Sequence[Detection], classes: Sequence[str], width: int, height: int) -> str:
-    lines = []
-    for detection in detections:
-        x1, y1, x2, y2 = np.clip(np.divide(detection.box, (width, height, width, height)), 0, 1)
-        values = " ".join(f"{value:.6f}" for value in ((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1))
-        lines.append(f"{classes.index(detection.label)} {values}\n")
-    return "".join(lines)
 
 
 def _agreed_names(files: Sequence[Path]) -> dict[int, str]:
