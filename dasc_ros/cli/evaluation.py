@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import dasc_ros
-from dasc_ros.cli.destinations import FOLDER, TEXT, check_outputs
+from dasc_ros.cli.destinations import FIGURES, FOLDER, REPORT, check_outputs
 from dasc_ros.cli.terminal import complain, counted, print_table, progress, say
 from dasc_ros.errors import DataError
 from dasc_ros.evaluation.contenders import Contender, Recording, open_contender
@@ -31,7 +31,7 @@ def evaluate(options: Namespace) -> int:
     gates += [parse_gate(text, is_floor=False) for text in options.fail_over]
     paths = [path for path in (options.model, options.against) if path]
     inputs = [*paths, options.input, options.labels and Path(options.labels)]
-    check_outputs(inputs, (options.json, TEXT), (options.report, TEXT))
+    check_outputs(inputs, (options.json, FIGURES), (options.report, REPORT))
     with ExitStack() as stack:
         contenders = [
             stack.enter_context(open_contender(path, options.min_score, options.node)) for path in paths

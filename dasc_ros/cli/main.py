@@ -1,8 +1,10 @@
 """The entry point. Only the chosen command's module is imported, so help and usage errors come at once."""
 
 import os
+import re
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +14,8 @@ from dasc_ros.cli.terminal import complain
 from dasc_ros.errors import DascError
 
 _INTERRUPTED = 130
+# How OpenCV, the C++ libraries, threads and the loader say it.
+_NO_MEMORY = re.compile(r"Failed to allocate \d+ bytes|bad_alloc|start new thread|failed to map segment")
 
 
 def main() -> int:
@@ -36,8 +40,6 @@ def run(words: Sequence[str]) -> int:
         return getattr(module, options.command)(options) or 0
     except DascError as error:
         complain(str(error))
-    except MemoryError:
-        complain("out of memory")
     except OSError as error:  # files raise our own errors, so this is most likely standard output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting would try again
         if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
@@ -45,4 +47,17 @@ def run(words: Sequence[str]) -> int:
     except KeyboardInterrupt:
         complain("interrupted")
         return _INTERRUPTED
+    except Exception as error:
+        if (cause := _lack_of_memory(error)) is None:
+            raise
+        complain(f"out of memory: {cause}; smaller images or fewer --threads need less")
     return 1
+
+
+def _lack_of_memory(error: Exception) -> str | None:
+    """What could not be done for lack of it, or None for any other error."""
+    if isinstance(error, MemoryError):
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        return str(error) or f"in {frame.f_globals['__name__']}.{frame.f_code.co_name}"
+    found = _NO_MEMORY.search(str(error))
+    return found[0] if found else None

@@ -2,17 +2,15 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 
-from dasc_ros.cli.destinations import FOLDER, IMAGE, TEXT, VIDEO, check_outputs, kind_of
+from dasc_ros.cli.destinations import FOLDER, LINES, VIDEO, check_outputs, drawing_kind
 from dasc_ros.cli.terminal import counted, progress, say
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.errors import DataError
 from dasc_ros.io import sinks
 from dasc_ros.io.files import is_stream
 from dasc_ros.io.frames import Frame, Frames, open_frames
-from dasc_ros.io.images import is_image
-from dasc_ros.io.kinds import is_video
 from dasc_ros.io.messages import NANOSECONDS, NO_RESULT
 from dasc_ros.io.videos import USUAL_RATE
 from dasc_ros.model import Model
@@ -24,9 +22,8 @@ _Outputs = Iterator[AbstractContextManager[sinks.Sink]]
 
 
 def recognize(options: Namespace) -> None:
-    drawing = options.draw and kind_of(options.draw)
-    drawing = drawing if drawing in (IMAGE, VIDEO) else FOLDER
-    outputs = (options.output, TEXT), (options.draw, drawing), (options.bag, FOLDER)
+    drawing = drawing_kind(options.draw) if options.draw else FOLDER
+    outputs = (options.output, LINES), (options.draw, drawing), (options.bag, FOLDER)
     check_outputs([options.model, options.input], *outputs)
     recognizer = Recognizer.load(options.model)
     min_score = recognizer.model.settings.min_score if options.min_score is None else options.min_score
@@ -57,14 +54,15 @@ def _sinks(options: Namespace, frames: Frames, model: Model, min_score: float) -
         yield sinks.bag(options.bag, model.label_numbers, min_score)
     if not options.draw:
         return
-    if is_video(options.draw):
+    if drawing_kind(options.draw) == VIDEO:
         yield sinks.video(options.draw, frames.rate or USUAL_RATE)
-    elif is_image(options.draw) and frames.count != 1:
-        raise DataError(
-            f"{options.draw} can show one frame, not {frames.count}; give --draw a folder or a video"
-        )
+    elif drawing_kind(options.draw) == FOLDER:
+        yield sinks.pictures(options.draw, options.input)
+    elif frames.count == 1:
+        yield sinks.picture(options.draw)
     else:
-        yield nullcontext(sinks.pictures(options.draw))
+        count = frames.count or "a video"
+        raise DataError(f"{options.draw} can show one frame, not {count}; give --draw a folder or a video")
 
 
 def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: bool) -> Iterator[sinks.Seen]:

@@ -5,8 +5,6 @@ import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -22,8 +20,9 @@ Colour = tuple[int, int, int]  # BGR
 
 _UNLABELLED = (150, 150, 150)
 _BRIGHTNESS = (0.114, 0.587, 0.299)
+_USUAL_FONT, _EAST_ASIAN_FONT = "DejaVuSans.ttf", "NotoSansCJK-Regular.ttc"
 _GOLDEN_TURN = 0.381966
-_USUAL_SIDE = 640  # marks grow with larger frames
+_USUAL_AREA = 640 * 480  # marks grow with larger frames
 
 
 def annotate(
@@ -60,7 +59,7 @@ def draw_box(canvas: Array, box: Box, caption: str, colour: Colour, *, at_foot: 
 
 
 def _zoom(canvas: Array) -> float:
-    return max(1.0, max(canvas.shape[:2]) / _USUAL_SIDE)
+    return max(1.0, (canvas.shape[0] * canvas.shape[1] / _USUAL_AREA) ** 0.5)
 
 
 def _draw_features(canvas: Array, features: Features, colour: Callable[[str], Colour]) -> None:
@@ -86,21 +85,23 @@ def draw_caption(canvas: Array, x: int, y: int, text: str, colour: Colour) -> No
 
 @lru_cache(maxsize=256)
 def _tag(text: str, size: int, colour: Colour) -> Array:
-    """Pillow draws it, because OpenCV's fonts have only ASCII."""
-    font, line = _font(size, "W" in map(east_asian_width, text)), " ".join(text.split())
-    tag = Image.new("RGB", (round(font.getlength(line)) + 6, round(1.3 * size)), colour)
-    ink = "black" if np.dot(colour, _BRIGHTNESS) > 125 else "white"
-    ImageDraw.Draw(tag).text((3, tag.height / 2), line, anchor="lm", fill=ink, font=font)
+    """Pillow draws it in a font of the system's, because those of OpenCV 4 have only ASCII."""
+    line, height = " ".join(text.split()), round(1.3 * size)
+    ink = (0, 0, 0) if np.dot(colour, _BRIGHTNESS) > 125 else (255, 255, 255)
+    font = _system_font(_EAST_ASIAN_FONT if "W" in map(east_asian_width, text) else _USUAL_FONT, size)
+    if font is None and hasattr(cv2, "FontFace"):  # OpenCV 5, as pip brings it, has a font of its own
+        face = cv2.FontFace("uni")
+        width = cv2.getTextSize((0, 0), line, (0, 0), face, size)[2]
+        blank = np.full((height, width + 6, 3), colour, np.uint8)
+        return cv2.putText(blank, line, (3, size), ink, face, size)[1]
+    font = font or _system_font(_USUAL_FONT, size) or ImageFont.load_default()
+    tag = Image.new("RGB", (round(font.getlength(line)) + 6, height), colour)
+    ImageDraw.Draw(tag).text((3, height / 2), line, anchor="lm", fill=ink, font=font)
     return np.asarray(tag)
 
 
 @cache
-def _font(size: int, is_east_asian: bool) -> Any:
-    # matplotlib ships DejaVu, and Pillow looks among the system's fonts for one that is not at its path.
-    matplotlib = find_spec("matplotlib")
-    home = Path(matplotlib.origin).parent if matplotlib and matplotlib.origin else Path()
-    usual = str(home / "mpl-data/fonts/ttf/DejaVuSans.ttf")
-    for name in ("NotoSansCJK-Regular.ttc", usual) if is_east_asian else (usual,):
-        with suppress(OSError):
-            return ImageFont.truetype(name, size)
-    return ImageFont.load_default()
+def _system_font(name: str, size: int) -> Any:
+    with suppress(OSError):
+        return ImageFont.truetype(name, size)
+    return None

@@ -3,13 +3,13 @@
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from dasc_ros.errors import DataError
+from dasc_ros.io.workshops import is_workshop, workshop_in
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 _LONGEST_NAME = 255  # bytes, on Linux file systems
@@ -65,19 +65,21 @@ def class_folder(root: str | Path, name: str) -> Path:
 
 @contextmanager
 def drafting(path: str | Path) -> Iterator[Path]:
-    """Yield a free path of the same name. The file or folder made there moves to `path` on success."""
+    """Yield a free path of the same name. The file or folder made there moves to `path` on success.
+
+    A folder that exists stays, as a shell may stand in it, and takes in the draft's content.
+    """
     target = Path(os.path.realpath(path))
-    workshop = target.with_name(f".dasc-{uuid.uuid4().hex}")
-    with accessing(path, "write"):
-        try:
-            workshop.mkdir(parents=True)
-            draft = workshop / target.name
-            yield draft
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            shutil.rmtree(workshop, ignore_errors=True)
+    with accessing(path, "write"), workshop_in(target if target.is_dir() else target.parent) as workshop:
+        draft = workshop / target.name
+        yield draft
+        if target.is_dir() and draft.is_dir():
+            for part in list(draft.iterdir()):
+                part.replace(target / part.name)
+            return
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
 
 
 def is_stream(path: Path) -> bool:
@@ -103,8 +105,13 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
 @contextmanager
 def new_folder(path: str | Path) -> Iterator[Path]:
     """`drafting` for a folder, which never takes the place of one with content."""
-    with accessing(path, "write"):
-        if Path(path).exists() and any(Path(path).iterdir()):
-            raise DataError(f"{path} is not empty; name a new folder")
+    _check_empty(Path(path))
     with drafting(path) as draft:
         yield draft
+        _check_empty(Path(path))  # another run may have filled it meanwhile
+
+
+def _check_empty(folder: Path) -> None:
+    with accessing(folder, "write"):
+        if folder.exists() and not all(map(is_workshop, folder.iterdir())):
+            raise DataError(f"{folder} is not empty; name a new folder")

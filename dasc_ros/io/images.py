@@ -23,6 +23,8 @@ _READABLE = ".jpg .jpeg .jpe .jfif .png .webp .bmp .tif .tiff .ppm .pgm .pbm .gi
 _UNREADABLE = ".heic .heif .hif .avif .jxl .jp2 .dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .psd .exr"
 _SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
 
+_LONGEST_SIDES = {".jpg": 65_500, ".jpeg": 65_500, ".jpe": 65_500, ".webp": 16_383}
+
 _MASK_ENDING = "_mask"
 _ONE_HUGE_IMAGE = threading.RLock()
 
@@ -196,6 +198,11 @@ def shrunk(image: Array, longest_side: int) -> Array:
     scale = longest_side / max(image.shape[:2])
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
     return image if scale >= 1 else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def fitted_to_format(image: Array, suffix: str) -> Array:
+    """Shrunk if the format cannot hold so long a side."""
+    return shrunk(image, _LONGEST_SIDES.get(suffix.lower(), max(image.shape)))
 
 
 def encode_image(image: Array, suffix: str) -> bytes:

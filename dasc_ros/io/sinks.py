@@ -1,18 +1,18 @@
 """Where recognised frames go: JSON lines, pictures, a video or a bag. Files appear only when complete."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from dasc_ros.io.drawing import annotate
 from dasc_ros.io.files import replacing
 from dasc_ros.io.frames import Frame
-from dasc_ros.io.images import is_image, write_image
-from dasc_ros.io.messages import NANOSECONDS
+from dasc_ros.io.images import fitted_to_format, write_image
+from dasc_ros.io.json_lines import json_line
+from dasc_ros.io.picture_folder import writing_pictures
 from dasc_ros.io.text import as_utf8
 from dasc_ros.io.videos import writing_video
 from dasc_ros.records import Array, Detection, Result
@@ -41,34 +41,37 @@ Sink = Callable[[Seen], object]
 @contextmanager
 def json_lines(path: Path | None) -> Iterator[Sink]:
     """With no path, on standard output."""
+
+    def write(seen: Seen) -> None:
+        frame, is_broken = seen.frame, seen.image is None
+        line = json_line(frame.source, frame.stamp, seen.result, seen.tracks, broken=is_broken)
+        file.write(as_utf8(line + "\n"))
+
     with replacing(path) if path else nullcontext(sys.stdout.buffer) as file:
-        yield lambda seen: file.write(as_utf8(_json_line(seen)))
+        yield write
         file.flush()
 
 
-def _json_line(seen: Seen) -> str:
-    line = {
-        "source": seen.frame.source,
-        "stamp": None if seen.frame.stamp is None else seen.frame.stamp / NANOSECONDS,
-        "label": seen.result.label,
-        "detections": [asdict(detection) for detection in seen.result.detections],
-    }
-    if seen.tracks is not None:
-        line["tracks"] = [asdict(track) for track in seen.tracks]
-    if seen.image is None:
-        line["broken"] = True
-    return json.dumps(line, ensure_ascii=False, default=float) + "\n"
-
-
-def pictures(path: Path) -> Sink:
-    """`path` is a folder, or an image for a single frame."""
+@contextmanager
+def picture(path: Path) -> Iterator[Sink]:
+    """Of a single frame."""
 
     def write(seen: Seen) -> None:
-        name = Path(seen.frame.source).stem[:60] if seen.frame.stamp is None else "frame"
-        if seen.annotated is not None:  # the number keeps the order, and tells a/1.jpg from b/1.png
-            write_image(path if is_image(path) else path / f"{seen.index:06}_{name}.jpg", seen.annotated)
+        if seen.annotated is not None:
+            write_image(path, fitted_to_format(seen.annotated, path.suffix))
 
-    return write
+    yield write
+
+
+@contextmanager
+def pictures(folder: Path, source: Path) -> Iterator[Sink]:
+    def write(seen: Seen) -> None:
+        name = Path(seen.frame.source).stem if seen.frame.stamp is None else "frame"
+        if seen.annotated is not None:  # the number keeps the order, and tells a/1.jpg from b/1.png
+            write_picture(seen.index, name, seen.annotated)
+
+    with writing_pictures(folder, source) as write_picture:
+        yield write
 
 
 @contextmanager

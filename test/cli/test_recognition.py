@@ -7,7 +7,8 @@ from PIL import Image
 
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.bags import Bag
-from dasc_ros.io.images import read_image
+from dasc_ros.io.frames import open_frames
+from dasc_ros.io.images import read_image, write_image
 from dasc_ros.io.messages import read_detections, stamp_of
 from dasc_ros.io.videos import Video
 from tools.recordings import PERIOD, START, camera, write_bag, write_video
@@ -85,6 +86,28 @@ def test_pictures_and_the_nodes_topics(dasc, model_path, bag, results, tmp_path)
         [each.box for each in results[0].detections],
         atol=1e-3,
     )
+
+
+def test_a_reused_folder_shows_the_last_run_and_keeps_the_users_files(
+    dasc, model_path, bag, labelled_split, tmp_path
+):
+    photo = labelled_split / "images/scene_000.png"
+    assert dasc("recognize", model_path, bag, "--draw", "drawn", "-o", "drawn/run.jsonl").status == 0
+    assert dasc("recognize", model_path, photo, "--draw", "drawn").status == 0
+    assert sorted(path.name for path in tmp_path.glob("drawn/*")) == ["000000_scene_000.jpg", "run.jsonl"]
+    assert dasc("recognize", model_path, "drawn/000000_scene_000.jpg", "--draw", "drawn").refused("the input")
+    write_image("drawn/202501_holiday.jpg", read_image(photo))
+    assert dasc("recognize", model_path, bag, "--draw", "drawn").refused("202501_holiday.jpg is not from")
+    assert len(list(tmp_path.glob("drawn/*"))) == 3
+
+
+@pytest.mark.parametrize("drawing", ["drawn", "drawn.jpg", "drawn.mp4"])
+def test_an_image_too_long_for_the_drawings_format_is_drawn_smaller(dasc, model_path, scenes, drawing):
+    write_image("long.bmp", np.tile(scenes[0].image[200:300], (1, 110, 1))[:, :70_000])
+    assert dasc("recognize", model_path, "long.bmp", "--draw", drawing).status == 0
+    with open_frames(drawing) as frames:
+        ((height, width, _),) = (frame.load().shape for frame in frames)
+    assert width / height == pytest.approx(700, rel=0.05)
 
 
 def test_a_damaged_bag_is_answered_as_far_as_it_goes_and_fails(dasc, model_path, scenes, tmp_path):

@@ -1,5 +1,8 @@
 import errno
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +20,37 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path, failure,
         file.write(b"half")
         raise failure
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("model", "old")]
+
+
+SAVE_AND_WAIT = """
+import sys
+from dasc_ros.io.files import replacing
+
+with replacing(sys.argv[1]) as file:
+    file.write(b"slow")
+    print(flush=True)
+    input()
+"""
+
+
+def test_a_save_removes_the_draft_of_a_killed_process_but_not_of_a_live_one(tmp_path):
+    def start_saving(name):
+        command = [sys.executable, "-c", SAVE_AND_WAIT, tmp_path / name]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        child = subprocess.Popen(command, cwd=Path(__file__).parents[2], **pipes)
+        assert child.stdout.readline()
+        return child
+
+    (tmp_path / ".dasc-notes").mkdir()
+    with start_saving("live") as live, start_saving("killed") as killed:
+        killed.kill()
+        killed.wait()
+        assert len(list(tmp_path.iterdir())) == 3
+        with replacing(tmp_path / "next"):
+            pass
+        live.communicate(b"\n")
+    assert sorted(each.name for each in tmp_path.iterdir()) == [".dasc-notes", "live", "next"]
+    assert (tmp_path / "live").read_text() == "slow"
 
 
 def test_replacing_keeps_links_and_permissions(tmp_path):
