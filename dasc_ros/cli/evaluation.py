@@ -13,7 +13,14 @@ from dasc_ros.evaluation.contenders import Contender, Recording, open_contender
 from dasc_ros.evaluation.evaluate import Evaluation, confusion_matrix
 from dasc_ros.evaluation.evaluate import evaluate as score
 from dasc_ros.evaluation.export import export_frames
-from dasc_ros.evaluation.figures import NOTHING, class_table, mix_up_table, summary_table
+from dasc_ros.evaluation.figures import (
+    NOTHING,
+    cause_table,
+    class_table,
+    mix_up_table,
+    size_table,
+    summary_table,
+)
 from dasc_ros.evaluation.gates import parse_gate
 from dasc_ros.evaluation.report import report_page
 from dasc_ros.evaluation.scores import Confusion
@@ -24,6 +31,7 @@ from dasc_ros.io.text import as_utf8
 
 _GATE_FAILED = 3
 _WIDEST_MATRIX = 30  # classes
+_NEXT_STEPS = 3
 
 
 def evaluate(options: Namespace) -> int:
@@ -85,7 +93,14 @@ def _print(evaluation: Evaluation) -> None:
     if first.labels_images and first.true_classes and first.image_confusion.total() == first.frames:
         _print_confusion(first.image_confusion)
         print()
+    if evaluation.mistakes.totals:
+        for table in (cause_table(evaluation.mistakes.totals), size_table(first)):
+            if len(table) > 1:
+                print_table(table)
+                print()
     print_table(summary_table(evaluation.scores))
+    for step in evaluation.next_steps[:_NEXT_STEPS]:
+        say(f"Next: {step.label}: {step.finding}. {step.remedy}")
     for note in evaluation.notes:
         say(f"Note: {note}")
 

@@ -20,6 +20,7 @@ from dasc_ros.records import Result
 class Answer(NamedTuple):
     result: Result  # with every detection there is, whatever its score
     milliseconds: float | None
+    scale: float = 1.0  # by which the frame was shrunk for the detector
 
 
 class ModelContender:
@@ -37,12 +38,16 @@ class ModelContender:
         self.threshold = settings.min_score if min_score is None else min_score
 
     def answer(self, case: Case) -> Answer:
+        from dasc_ros.features.sift.pyramid import working_scale
+
         if not self._is_warm:
             self._recognizer.warm_up()
             self._is_warm = True
         start = time.perf_counter()
         result = self._recognizer.recognize(case.image, min_score=0.0)
-        return Answer(result, 1e3 * (time.perf_counter() - start))
+        milliseconds = 1e3 * (time.perf_counter() - start)
+        scale = working_scale(case.image.shape, self._recognizer.model.settings)
+        return Answer(result, milliseconds, min(scale, 1.0))
 
 
 class Recording:

@@ -1,11 +1,14 @@
 """Runs the contenders over the labelled frames, side by side, in one pass."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import normalize
 
 from dasc_ros.errors import DataError
+from dasc_ros.evaluation.advice import NextStep, next_steps
+from dasc_ros.evaluation.causes import Cause, explain_misses
 from dasc_ros.evaluation.contenders import Contender, Recording
 from dasc_ros.evaluation.mistakes import Mistakes
 from dasc_ros.evaluation.pairing import match
@@ -20,8 +23,17 @@ class Evaluation:
     mistakes: Mistakes  # of the first
     notes: list[str]
 
+    @property
+    def next_steps(self) -> list[NextStep]:
+        return next_steps(self.scores[0], self.mistakes)
+
     def as_json(self) -> dict[str, Any]:
         first, *others = map(_as_json, self.scores)
+        if self.scores[0].detects and self.scores[0].frames:
+            first["misses"] = _by_key(self.mistakes.totals)
+            for name, figures in first["classes"].items():
+                figures["misses"] = _by_key(self.mistakes.causes[name])
+            first["next_steps"] = [step._asdict() for step in self.next_steps]
         return first | {"notes": self.notes} | ({"against": others[0]} if others else {})
 
 
@@ -34,11 +46,14 @@ def evaluate(contenders: Sequence[Contender], truth: Truth, progress: Progress =
         if not all(answers):  # all are scored on the same frames
             continue
         shapes = [replace(shape, label=spell(shape.label)) for shape in case.shapes]
-        for scores, (result, milliseconds) in zip(all_scores, filter(None, answers), strict=True):
+        for scores, (result, milliseconds, scale) in zip(all_scores, filter(None, answers), strict=True):
             pairs = match([each for each in result.detections if each.score >= floor], shapes)
             scores.add(pairs, result, milliseconds)
-            if scores is all_scores[0]:
-                mistakes.add(case, pairs, result, scores)
+            if scores is all_scores[0] and scores.detects:
+                misses = explain_misses(case.image, pairs, scores.threshold, contenders[0].classes, scale)
+                mistakes.add_objects(case, pairs, misses, scores.threshold)
+            elif scores is all_scores[0]:
+                mistakes.add_label(case, pairs, result)
     if not all_scores[0].figures():
         if truth.frames:
             truth.frames.damage.check()
@@ -85,7 +100,7 @@ def _notes(contender: Contender, scores: Scores) -> list[str]:
     if scores.floor and contender.floor == scores.floor and scores.frames:
         notes.append(
             f"{contender.name} holds no detection under {scores.floor:g}, "
-            "so every AP here leaves those out, and is lower than that of a model alone."
+            "so every AP here leaves those out, and none explains a miss."
         )
     return notes
 
@@ -93,9 +108,15 @@ def _notes(contender: Contender, scores: Scores) -> list[str]:
 def _as_json(scores: Scores) -> dict[str, Any]:
     content = {"name": scores.name, "threshold": scores.threshold, **scores.figures()}
     content["classes"] = scores.class_figures()
+    if sizes := scores.recall_by_size():
+        content["recall_by_size"] = [each._asdict() for each in sizes]
     for key, confusion in confusions(scores).items():
         content[key] = dict(zip(("labels", "matrix"), confusion_matrix(confusion), strict=True))
     return content
+
+
+def _by_key(causes: Counter[Cause]) -> dict[str, int]:
+    return {cause.key: causes[cause] for cause in Cause}
 
 
 def confusions(scores: Scores) -> dict[str, Confusion]:

@@ -1,9 +1,11 @@
 """The names and meanings of the figures: one list for the terminal, the report and the gates."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from dasc_ros.evaluation.causes import Cause
     from dasc_ros.evaluation.scores import Confusion, Scores
 
 
@@ -21,6 +23,10 @@ FIGURES = {
     "precision": Figure("Precision", 3, 1),
     "recall": Figure("Recall", 3, 1),
     "false_per_frame": Figure("False detections a frame", 3, 0),
+    "count_error": Figure("Count error a frame", 2, 0),
+    "f1": Figure("F1", 3, 1),
+    "best_f1": Figure("F1 at the best threshold", 3, 1),
+    "best_threshold": Figure("Best threshold", 2),
     "feature_precision": Figure("Feature precision", 3, 1),
     "feature_recall": Figure("Feature recall", 3, 1),
     "accuracy": Figure("Image accuracy", 1, 100),
@@ -66,6 +72,21 @@ def class_table(scores: Sequence["Scores"]) -> Table:
             _change(figures.get(main_key), other.get(name, {}).get(main_key), main) for other in others
         ]
         table.append([name, *(_shown(figures.get(key), _CLASS_FIGURES[key]) for key in keys), *changes])
+    return table
+
+
+def cause_table(totals: "Counter[Cause]") -> Table:
+    rows = [
+        [cause.value, str(count), f"{count / totals.total():.0%}"] for cause, count in totals.most_common()
+    ]
+    return [["Cause of the miss", "Objects", "Share"], *rows]
+
+
+def size_table(scores: "Scores") -> Table:
+    table = [["Pixels across", "Objects", "Recall"]]
+    for least, under, objects, recall in scores.recall_by_size():
+        name = f"{least} or more" if under is None else f"{least} to {under}" if least else f"Under {under}"
+        table.append([name, str(objects), f"{recall:.3f}"])
     return table
 
 

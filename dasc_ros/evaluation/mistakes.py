@@ -1,21 +1,22 @@
-"""Keeps a picture of each of the worst mistakes, and of no others."""
+"""Counts the mistakes, and keeps a picture of each of the worst."""
 
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
 
+from dasc_ros.evaluation.causes import NEAR, Cause, Miss
 from dasc_ros.evaluation.pairing import FALSE, OVERLAPS, Match, overlap
-from dasc_ros.evaluation.scores import Scores
 from dasc_ros.evaluation.truth import Case
 from dasc_ros.io.drawing import draw_box
 from dasc_ros.io.images import as_bgr, encode_image
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Box, Detection, Result
 
-_SHOWN = 12
+_SHOWN = 8  # of each kind
 _SIDE = 360  # pixels
 _TRUE_COLOUR, _DETECTED_COLOUR = (255, 220, 90), (60, 150, 255)
 
@@ -29,40 +30,38 @@ class Mistake:
 
 
 class Mistakes:
-    """At most one of each kind from a frame; the worst come first."""
+    """A frame gives at most one picture of each kind. The worst come first."""
 
     def __init__(self) -> None:
-        self.misses: list[Mistake] = []
+        self.causes: defaultdict[str, Counter[Cause]] = defaultdict(Counter)
+        self.rivals: defaultdict[str, Counter[str]] = defaultdict(Counter)  # what each class was taken for
+        self.misses: dict[Cause, list[Mistake]] = {cause: [] for cause in Cause}
         self.false_detections: list[Mistake] = []
         self.wrong_labels: list[Mistake] = []
 
-    def add(self, case: Case, match: Match, result: Result, scores: Scores) -> None:
-        if scores.detects:
-            if missed := match.missed(scores.threshold):
-                self._add_miss(case, match, max(missed, key=partial(_share_of_frame, case)), scores.threshold)
-            if false := [detection for detection, index in match.above(scores.threshold) if index == FALSE]:
-                self._add_false_detection(case, match, false[0])
-        elif result.label not in match.shown:
+    @property
+    def totals(self) -> Counter[Cause]:
+        return sum(self.causes.values(), Counter())
+
+    def add_objects(self, case: Case, match: Match, misses: Sequence[Miss], threshold: float) -> None:
+        for miss in misses:
+            self.causes[miss.shape.label][miss.cause] += 1
+            if miss.cause is Cause.ANOTHER_CLASS and miss.detection:
+                self.rivals[miss.shape.label][miss.detection.label] += 1
+        # The larger an object, the less excuse there is for missing it.
+        largest = {miss.cause: miss for miss in sorted(misses, key=lambda miss: miss.shape.size)}
+        for shape, cause, detail, detection in largest.values():
+            picture = partial(_picture, case, shape, detection)
+            _keep(self.misses[cause], shape.size, case, f"{shape.label}: {detail}", picture)
+        if false := [detection for detection, index in match.above(threshold) if index == FALSE]:
+            self._add_false_detection(case, match, false[0])
+
+    def add_label(self, case: Case, match: Match, result: Result) -> None:
+        """For a model that labels only whole images."""
+        if result.label not in match.shown:
             text = f"{match.shown[0] or 'Nothing'} was labelled as {result.label or 'nothing'}"
             badness = result.ranking[0][1] if result.ranking else 0
             _keep(self.wrong_labels, badness, case, text, partial(_picture, case, None, None))
-
-    def _add_miss(self, case: Case, match: Match, shape: Shape, threshold: float) -> None:
-        near = [each for each in match.detections if _is_near(each, shape)]
-        near = [each for each in near if each.label == shape.label or each.score >= threshold]
-        closest = max(near, key=lambda each: (overlap(each, shape) >= OVERLAPS[0], each.score), default=None)
-        if closest is None:
-            reason = "nothing was detected"
-        elif closest.label != shape.label:
-            reason = f"taken for {closest.label}"
-        elif overlap(closest, shape) < OVERLAPS[0]:
-            reason = f"the best box overlaps it by only {overlap(closest, shape):.2f}"
-        elif closest.score < threshold:
-            reason = f"scored only {closest.score:.2f}"
-        else:
-            reason = "its detection counted for another label"
-        picture = partial(_picture, case, shape, closest)
-        _keep(self.misses, _share_of_frame(case, shape), case, f"{shape.label}: {reason}", picture)
 
     def _add_false_detection(self, case: Case, match: Match, detection: Detection) -> None:
         near = [each for each in match.objects if _is_near(detection, each)]
@@ -81,7 +80,7 @@ class Mistakes:
 
 def _is_near(detection: Detection, shape: Shape) -> bool:
     """Near enough for one to explain the other."""
-    return overlap(detection, shape) >= (0.1 if detection.label == shape.label else OVERLAPS[0])
+    return overlap(detection, shape) >= (NEAR if detection.label == shape.label else OVERLAPS[0])
 
 
 def _keep(worst: list[Mistake], badness: float, case: Case, text: str, picture: Callable[[], bytes]) -> None:
@@ -89,12 +88,6 @@ def _keep(worst: list[Mistake], badness: float, case: Case, text: str, picture: 
         worst.append(Mistake(badness, case.source, text, picture()))
         worst.sort(key=lambda mistake: -mistake.badness)
         del worst[_SHOWN:]
-
-
-def _share_of_frame(case: Case, shape: Shape) -> float:
-    """The larger an object, the less excuse there is for missing it."""
-    x1, y1, x2, y2 = shape.box or (0, 0, 0, 0)
-    return (x2 - x1) * (y2 - y1) / (case.image.shape[0] * case.image.shape[1])
 
 
 def _picture(case: Case, truth: Shape | None, detection: Detection | None) -> bytes:

@@ -7,15 +7,34 @@ from importlib.resources import files
 
 import numpy as np
 
+from dasc_ros.evaluation.advice import NextStep
+from dasc_ros.evaluation.causes import DARK, SMALL, WEAKEST, Cause
 from dasc_ros.evaluation.charts import Line, chart
 from dasc_ros.evaluation.evaluate import Evaluation, confusion_matrix, confusions
-from dasc_ros.evaluation.figures import NOTHING, Table, class_table, mix_up_table, summary_table
+from dasc_ros.evaluation.figures import (
+    NOTHING,
+    Table,
+    cause_table,
+    class_table,
+    mix_up_table,
+    size_table,
+    summary_table,
+)
 from dasc_ros.evaluation.mistakes import Mistake
 from dasc_ros.evaluation.scores import RECALLS, THRESHOLDS, Confusion, Scores
 
 _LARGEST_MATRIX = 120  # classes
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _BOXES = "Blue boxes are the labels, and orange ones the detections."
+_MEANINGS = {
+    Cause.NOT_TAUGHT: "The model has no class of this name.",
+    Cause.ANOTHER_CLASS: "A detection of another class lies on the object.",
+    Cause.UNDER_THRESHOLD: "The class and the box were right, but the score was too low.",
+    Cause.BAD_BOX: "The class was right, but the box overlaps the label too little, or covers two objects.",
+    Cause.TOO_SMALL: f"Nothing was found, and the object is under {SMALL} pixels across for the detector.",
+    Cause.DARK: f"Nothing was found, and nearly all of the object is darker than {DARK} of 255.",
+    Cause.NO_CANDIDATE: f"The object is neither small nor dark, but no right box scored {WEAKEST} or more.",
+}
 _CONFUSION_TITLES = {
     "object_confusion": "Confusion of objects",
     "image_confusion": "Confusion of whole images",
@@ -39,19 +58,34 @@ def _sections(evaluation: Evaluation) -> Iterator[str]:
     scores, mistakes = evaluation.scores, evaluation.mistakes
     yield from (f'<p class="note">{escape(note)}</p>' for note in evaluation.notes)
     yield _section("Summary", _table(summary_table(scores)), "AP and accuracy are in percent.")
+    if steps := evaluation.next_steps:
+        yield _section("Next steps", _steps(steps), "For the classes that fare worst.")
+    if mistakes.totals:
+        tables = [table for table in (cause_table(mistakes.totals), size_table(scores[0])) if len(table) > 1]
+        yield _section("Why objects were missed", f'<div class="charts">{"".join(map(_table, tables))}</div>')
     if detecting := [each for each in scores if each.detects and each.true_classes]:
         yield _section("Curves", f'<div class="charts">{_curves(detecting)}</div>')
     if len(classes := class_table(scores)) > 1:
         yield _section("Classes", _table(classes))
-    for key, confusion in confusions(scores[0]).items():
-        yield _section(_CONFUSION_TITLES[key], _confusion(confusion))
-    yield _gallery("Worst misses", mistakes.misses, f"The largest objects that were missed. {_BOXES}")
+    for cause, count in mistakes.totals.most_common():
+        hint = f"{_MEANINGS[cause]} The largest come first. {_BOXES}"
+        yield _gallery(f"Worst misses: {cause.value.lower()} ({count})", mistakes.misses[cause], hint)
     yield _gallery("Worst false detections", mistakes.false_detections, f"The highest scores first. {_BOXES}")
     yield _gallery("Worst wrong labels", mistakes.wrong_labels, "The highest scores first.")
+    for key, confusion in confusions(scores[0]).items():
+        yield _section(_CONFUSION_TITLES[key], _confusion(confusion))
 
 
 def _section(title: str, content: str, hint: str = "") -> str:
     return f'<section><h2>{title}</h2><p class="hint">{hint}</p>{content}</section>'
+
+
+def _steps(steps: Sequence[NextStep]) -> str:
+    items = (
+        f"<dt><b>{escape(label)}</b>: {escape(finding)}</dt><dd>{escape(remedy)}</dd>\n"
+        for label, finding, remedy in steps
+    )
+    return f"<dl>{''.join(items)}</dl>"
 
 
 def _table(table: Table) -> str:

@@ -1,9 +1,11 @@
 """Adds frames up to a model's figures. AP and accuracy are in percent; the rest are fractions."""
 
 from array import array
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +15,19 @@ from dasc_ros.records import Array, Features, Result
 
 RECALLS = np.linspace(0, 1, 101)
 THRESHOLDS = np.linspace(0, 1, 51)
+_SIZES = (0, 32, 64, 128, 256)  # pixels across at which each band of sizes starts
 
 Figures = dict[str, float]  # a figure that the truth or the model cannot give is left out
 Confusion = Counter[tuple[str | None, str | None]]  # by (true, given); None stands for nothing
+
+
+class SizeBand(NamedTuple):
+    """The objects from a size up to the next band's, in the input's pixels."""
+
+    least: int
+    under: int | None
+    objects: int
+    recall: float
 
 
 @dataclass
@@ -60,6 +72,9 @@ class Scores:
     drops: Figures = field(default_factory=dict)
     _classes: defaultdict[str, _ClassTally] = field(default_factory=lambda: defaultdict(_ClassTally))
     _right_images: int = 0
+    _miscounted: int = 0
+    _sized: Counter[int] = field(default_factory=Counter)  # objects, by their band in _SIZES
+    _sized_missed: Counter[int] = field(default_factory=Counter)
     _features: Array = field(default_factory=lambda: np.zeros(3, int))
     _milliseconds: array = field(default_factory=lambda: array("d"))
 
@@ -85,6 +100,11 @@ class Scores:
             self._classes[detection.label].scores.append(detection.score)
             self._classes[detection.label].outcomes.extend(found)
         self.object_confusion.update(match.confusions(self.threshold))
+        surplus = Counter(detection.label for detection, _ in match.above(self.threshold))
+        surplus.subtract(shape.label for shape in match.objects)
+        self._miscounted += sum(map(abs, surplus.values()))
+        self._sized.update(map(_band, match.objects))
+        self._sized_missed.update(map(_band, match.missed(self.threshold)))
 
     @property
     def true_classes(self) -> list[str]:
@@ -100,6 +120,8 @@ class Scores:
         if self.detects:
             right, false, objects = self._counts(np.array([self.threshold]))[:, 0].tolist()
             figures |= _rates(right, false, objects) | {"false_per_frame": false / self.frames}
+            figures |= self._best_threshold() if objects else {}
+            figures |= {"count_error": self._miscounted / self.frames} if objects and self.has_boxes else {}
         if self.labels_images:
             figures["accuracy"] = 100 * self._right_images / self.frames
             figures |= _mean("class_accuracy", (each["accuracy"] for each in classes if "accuracy" in each))
@@ -109,6 +131,26 @@ class Scores:
         if self._milliseconds:
             figures["ms"], figures["p95_ms"] = np.percentile(self._milliseconds, [50, 95]).tolist()
         return figures | self.drops
+
+    def _best_threshold(self) -> Figures:
+        """By F1. Of equals, the nearest to the one in use."""
+        others = THRESHOLDS[np.searchsorted(THRESHOLDS, self.floor) :].round(2)
+        thresholds = np.append(self.threshold, others[np.argsort(abs(others - self.threshold))])
+        right, false, objects = self._counts(thresholds)
+        f1 = 2 * right / (right + false + objects)
+        return {
+            "f1": float(f1[0]),
+            "best_threshold": float(thresholds[f1.argmax()]),
+            "best_f1": float(f1.max()),
+        }
+
+    def recall_by_size(self) -> list[SizeBand]:
+        limits = [*_SIZES, None]
+        return [
+            SizeBand(_SIZES[band], limits[band + 1], objects, 1 - self._sized_missed[band] / objects)
+            for band, objects in sorted(self._sized.items())
+            if self.detects and self.has_boxes
+        ]
 
     def class_figures(self) -> dict[str, Figures]:
         shown: Counter[str | None] = Counter()
@@ -146,6 +188,10 @@ class Scores:
             (tally.counts(thresholds) for tally in self._classes.values()),
             np.zeros((3, len(thresholds)), int),
         )
+
+
+def _band(shape: Shape) -> int:
+    return bisect_right(_SIZES, shape.size) - 1
 
 
 def _rates(right: int, false: int, objects: int) -> Figures:

@@ -141,9 +141,8 @@ def _by_topic(bag: Bag, name: str) -> tuple[_Labeller, int]:
     def label(moment: Moment, frame: Frame) -> Annotation | None:
         if not (found := topic.at(moment)):
             return None
-        return Annotation(
-            Path(frame.source), tuple(Shape(each.label, each.box) for each in read_detections(found[1]))
-        )
+        shapes = (Shape(each.label, each.box) for each in read_detections(found[1]))
+        return Annotation(Path(frame.source), tuple(shape for shape in shapes if not shape.is_flat))
 
     return label, bag.topics[name].messages
 

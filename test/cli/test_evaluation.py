@@ -88,6 +88,8 @@ def test_two_models_are_compared_and_a_gate_fails_the_worse(dasc, evaluate, mode
     assert figures["classes"]["tea"]["ap50"] == 0 < figures["against"]["classes"]["tea"]["ap50"]
     assert "was not taught tea" in figures["notes"][0]
     assert " worse" in figures["printed"]
+    assert sum(figures["misses"].values()) == round(figures["objects"] * (1 - figures["recall"]))
+    assert "Next: tea: 6 of 6 missed; not taught: 6. Teach it" in figures["printed"]
     assert "Worst misses" in Path("report.html").read_text()
     gated = dasc(
         "evaluate", "less.dasc", labelled_split, "--fail-under", "70", "--fail-over", "false_per_frame=99"

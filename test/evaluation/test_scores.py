@@ -47,6 +47,23 @@ def test_figures_at_the_threshold():
     )
 
 
+def test_counts_sizes_and_the_best_threshold():
+    large = (100, 100, 200, 200)
+    scores = score(
+        [
+            (
+                [Shape("mug", LEFT), Shape("mug", large)],
+                found(("mug", 0.9, large), ("tea", 0.6, FAR), ("mug", 0.31, LEFT)),
+            ),
+            ([Shape("tea", LEFT)], found(("tea", 0.7, LEFT), ("tea", 0.2, FAR))),
+        ]
+    )
+    figures = scores.figures()
+    assert figures["count_error"] == 1  # a mug too few and a tea too many do not cancel
+    assert (figures["f1"], figures["best_threshold"], figures["best_f1"]) == (2 / 3, 0.3, 6 / 7)
+    assert scores.recall_by_size() == [(0, 32, 2, 0.5), (64, 128, 1, 1)]
+
+
 def random_frame(rng):
     shapes, detections = [], []
     for _ in range(rng.integers(0, 6)):

@@ -53,6 +53,12 @@ class Shape:
         return np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]], float)
 
     @property
+    def size(self) -> float:
+        """The side of a square with the box's area."""
+        x1, y1, x2, y2 = self.box or (0, 0, 0, 0)
+        return math.sqrt(abs((x2 - x1) * (y2 - y1)))
+
+    @property
     def is_flat(self) -> bool:
         return self.box is not None and (self.box[0] == self.box[2] or self.box[1] == self.box[3])
 
