@@ -2,10 +2,11 @@
 
 import math
 import os
+import re
 import tempfile
 import zlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from dasc_ros.records import Array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parent
 _CACHE_LINE = 64
 # Infinities and NaN keep their meaning; sums may be reordered, so that loops vectorise.
 _FASTMATH = {"contract", "reassoc", "arcp", "nsz"}
@@ -29,13 +31,17 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _
 def kernel(function: _Function) -> _Function:
     """Compile `function` on first use. It releases the GIL, so `threads.split_rows` can spread it."""
     # The name is the cache's key. numba alone would miss an update to a part that lies in another file.
-    function.__qualname__ += f"_{_checksum_of_kernels():08x}"
+    source = Path(function.__code__.co_filename)
+    function.__qualname__ += f"_{_checksum(source)}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the home folder can be written
         folder = _private_temporary_folder()
         numba.config.CACHE_DIR = str(folder or "")  # type: ignore[attr-defined]
-        return numba.njit(cache=folder is not None, **_OPTIONS)(function)
+        compiled = numba.njit(cache=folder is not None, **_OPTIONS)(function)
+    if compiled.stats.cache_path:
+        _delete_outdated(Path(compiled.stats.cache_path), source)
+    return compiled
 
 
 def inlined(function: _Function) -> _Function:
@@ -68,9 +74,36 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 
 
 @cache
-def _checksum_of_kernels() -> int:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return zlib.crc32(b"".join(each for each in sources if b"dasc_ros.compiled" in each or b"numba" in each))
+def _checksum(source: Path) -> str:
+    """Of a file and all of ours that it imports, however indirectly: a kernel freezes their constants."""
+    reached, waiting = {source}, [source]
+    while waiting:
+        new = _imports_of(waiting.pop()) - reached
+        reached |= new
+        waiting += new
+    return f"{zlib.crc32(b''.join(map(_content_of, sorted(reached)))):08x}"
+
+
+@cache
+def _content_of(source: Path) -> bytes:
+    return source.read_bytes()
+
+
+@cache
+def _imports_of(source: Path) -> set[Path]:
+    names = re.findall(rb"^from dasc_ros\.([\w.]+) import", _content_of(source), re.MULTILINE)
+    paths = (_PACKAGE.joinpath(*name.decode().split(".")) for name in names)
+    return {path / "__init__.py" if path.is_dir() else path.with_suffix(".py") for path in paths}
+
+
+@cache
+def _delete_outdated(folder: Path, source: Path) -> None:
+    """What was compiled from earlier versions of `source`, or from files beside it that are gone."""
+    for cached in folder.glob("*.nb[ic]"):
+        origin = source.with_name(f"{cached.name.partition('.')[0]}.py")
+        if not origin.exists() or (origin == source and f"_{_checksum(source)}-" not in cached.name):
+            with suppress(OSError):  # it only takes up room
+                cached.unlink()
 
 
 def _private_temporary_folder() -> Path | None:

@@ -6,13 +6,13 @@ from pathlib import Path
 from dasc_ros.errors import ModelError
 from dasc_ros.model import Model
 from dasc_ros.records import Dataset, Progress, silent
-from dasc_ros.training import as_dataset, teach
+from dasc_ros.training import as_dataset, learn_classes
 
 
 def add_classes(model: Model, data: str | Path | Dataset, progress: Progress = silent) -> Model:
     """A class whose name the model already has is taught anew, from `data` alone."""
     _require_editable(model)
-    return teach(model, as_dataset(data, progress), progress)
+    return learn_classes(model, as_dataset(data, progress), progress)
 
 
 def remove_class(model: Model, name: str) -> Model:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -27,6 +27,19 @@ def is_array(value: Array, dtype: type, *shape: int) -> bool:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """What ties a detection to its class's taught views. The last five arrays have a row for each match."""
+
+    view: int  # the one that fits best
+    to_image: Array  # (2, 3): the affine map from that view's own units to the input's pixels
+    features: Array  # the frame's feature, as a row of `Features`
+    stored: Array  # the taught feature, as a row of the class's index
+    views: Array  # the view that it lies on, which may be any of the class's
+    points: Array  # (matches, 2): where it lies, in that view's own units
+    weights: Array  # from 0 to 1: how far the match is trusted
+
+
 @dataclass(frozen=True)
 class Detection:
     """One object in one frame. `score` estimates the chance that label and box are right."""
@@ -34,6 +47,8 @@ class Detection:
     label: str
     score: float
     box: Box
+    outline: Array | None = field(default=None, kw_only=True, compare=False, repr=False)  # (N, 2) pixels
+    sighting: Sighting | None = field(default=None, kw_only=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

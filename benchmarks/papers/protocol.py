@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from dasc_ros.learning.gathering import whole_images
 
 from dasc_ros import Settings, train
 from dasc_ros.classification import Described
@@ -18,7 +19,6 @@ from dasc_ros.classification.vocabularies import Examples
 from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.files import replacing
-from dasc_ros.learning.gathering import whole_images
 from dasc_ros.records import Array, Dataset
 from dasc_ros.settings.method import DetectorSettings
 from dasc_ros.threads import map_in_order

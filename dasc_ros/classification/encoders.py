@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from dasc_ros.coding.elimination import solve_in_place
 from dasc_ros.coding.search import AtomIndex, dot, padded
 from dasc_ros.compiled import kernel
 from dasc_ros.records import Array
@@ -110,13 +111,7 @@ def _solve_locally(
                 system[i, j] = system[j, i] = (squares[row, i] + squares[row, j] - between) / 2
             system[i, i] = squares[row, i] + locality * np.exp(2 * np.sqrt(squares[row, i]))
             system[i, size] = 1
-        for pivot in range(size):
-            for i in range(size):
-                factor = system[i, pivot] / system[pivot, pivot] if i != pivot else 0.0
-                for j in range(pivot, size + 1):
-                    system[i, j] -= factor * system[pivot, j]
-        total = 0.0
+        solve_in_place(system, size)
+        total = system[:, size].sum()
         for i in range(size):
-            total += system[i, size] / system[i, i]
-        for i in range(size):
-            out[row, i] = system[i, size] / system[i, i] / total
+            out[row, i] = system[i, size] / total

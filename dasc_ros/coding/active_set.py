@@ -8,14 +8,34 @@ A ridge of the size of the Gram matrix's rounding keeps every pivot positive, al
 on each other. It acts on a pass's change of the code, not on the code, so the optimum stays the same.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from dasc_ros.coding.search import Strongest
 from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.records import Array
 from dasc_ros.simd import bits_above, converted, load, lowest_bit, peak_of, repeat, store, totals, where_above
 
 _USED = np.finfo(np.float64).max  # the bar of an atom that is in the support
 _ONE_HOT = np.eye(17)[8]
+
+
+class Problem(NamedTuple):
+    signals: Array
+    atoms: Array
+    half_lam: float
+    tolerances: Array  # for each signal: a smaller violation is only rounding
+    unit: float  # scales the longest atom to length 1, where the sweep is most precise
+
+
+class Codes(NamedTuple):
+    """A row for each signal."""
+
+    support: Array  # the atoms in use, and then spare room
+    values: Array
+    counts: Array
+    residuals: Array
 
 
 def scratch_table(members: int) -> Array:
@@ -76,7 +96,8 @@ def _longest_step(table: Array, size: int, atom: int, state: Array, bars: Array)
         bits = bits_above(load(table, (atom, at), 8) * step, load(state, at, 8))
         bits &= bits_above(load(bars, at, 8), _USED / 2) & ((1 << min(size - at, 8)) - 1)
         while bits:
-            other, bits = at + lowest_bit(bits), bits & (bits - 1)
+            other = at + lowest_bit(bits)
+            bits &= bits - 1
             if table[atom, other] > 0 and state[other] < step * table[atom, other]:
                 step, blocker = max(state[other], 0.0) / table[atom, other], other
     return step, blocker
@@ -130,38 +151,41 @@ def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: 
 
 
 @kernel
-def refine(rows: Array, found: tuple, problem: tuple, codes: tuple, residuals: Array, table: Array) -> Array:
-    """Improve the codes of `rows` in place with the candidates `found`. Tells which ones changed.
+def refine(rows: Array, found: Strongest, problem: Problem, codes: Codes, table: Array) -> Array:
+    """Improve the codes of `rows` in place with the atoms `found`. Tells which ones changed.
 
-    `unit` scales the longest atom to length 1, where the sweep is most precise. `table` is from
-    `scratch_table`.
+    `table` is from `scratch_table`.
     """
-    (candidates, correlations), (signals, atoms, half_lam, tolerances, unit) = found, problem
-    support, values, counts = codes
+    signals, atoms, unit = problem.signals, problem.atoms, problem.unit
+    support, values, counts, residuals = codes
     room = len(table)
     state, bars = np.zeros(room), np.zeros(room + 16)
     members, signs, weights = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
     changed = np.zeros(len(rows), np.bool_)
     for turn, row in enumerate(rows):
-        if candidates[turn, 0] < 0:
+        if found.atoms[turn, 0] < 0:
             continue
         size = counts[row]
         for at in range(size):
-            members[at], signs[at] = support[row, at], np.sign(values[row, at]) * unit
+            members[at] = support[row, at]
+            signs[at] = np.sign(values[row, at]) * unit
             weights[at] = abs(values[row, at]) / unit
-        for at in range(candidates.shape[1]):
-            members[size], signs[size] = max(candidates[turn, at], 0), np.sign(correlations[turn, at]) * unit
-            weights[size], state[size] = 0, (abs(correlations[turn, at]) - half_lam) * unit
-            size += candidates[turn, at] >= 0
+        for at in range(found.atoms.shape[1]):
+            members[size] = max(found.atoms[turn, at], 0)
+            signs[size] = np.sign(found.correlations[turn, at]) * unit
+            weights[size] = 0
+            state[size] = (abs(found.correlations[turn, at]) - problem.half_lam) * unit
+            size += found.atoms[turn, at] >= 0
         _fill_gram(atoms, members, signs, size, table)
-        changed[turn] = _optimise(table, size, weights, tolerances[row] * unit, state, bars)
+        changed[turn] = _optimise(table, size, weights, problem.tolerances[row] * unit, state, bars)
         counts[row] = 0
         for at in range(0, atoms.shape[1], 16):
             store(residuals, (row, at), load(signals, (row, at), 16))
         for member in range(size):
             if bars[member] == _USED and state[member] > 0 and counts[row] < support.shape[1]:
                 value = signs[member] * state[member]
-                support[row, counts[row]], values[row, counts[row]] = members[member], value
+                support[row, counts[row]] = members[member]
+                values[row, counts[row]] = value
                 counts[row] += 1
                 for at in range(0, atoms.shape[1], 16):
                     rest = load(residuals, (row, at), 16) - load(atoms, (members[member], at), 16) * value

@@ -4,11 +4,13 @@ A pass finds the atoms that violate the optimality conditions most, and solves e
 the current support. Passes repeat until none is left. The atoms' full Gram matrix is never built.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from dasc_ros.coding.active_set import refine, scratch_table
+from dasc_ros.coding.active_set import Codes, Problem, refine, scratch_table
 from dasc_ros.coding.search import AtomIndex, padded
 from dasc_ros.errors import DataError, SettingsError
 from dasc_ros.records import Array
@@ -17,6 +19,14 @@ from dasc_ros.threads import split_rows
 _CANDIDATES = 12  # new atoms in a pass
 _CHUNK = 2048  # signals solved together, which bounds the working memory
 _MOST_PASSES = 1000  # reached only if rounding makes two atoms swap for ever
+
+
+class _Chunk(NamedTuple):
+    """Some signals' codes, one after the other."""
+
+    values: Array
+    atoms: Array
+    counts: Array
 
 
 def sparse_encode(
@@ -57,7 +67,7 @@ def encode(
     signals = padded(signals, index.atoms.dtype)
     if not len(signals) or not len(index.atoms):
         return sparse.csr_matrix((len(signals), len(index.atoms)), dtype=signals.dtype)
-    chunks: dict[int, tuple[Array, ...]] = {}
+    chunks: dict[int, _Chunk] = {}
 
     def solve_rows(start: int, stop: int) -> None:
         for first in range(start, stop, _CHUNK):
@@ -65,25 +75,31 @@ def encode(
             chunks[first] = _solve(rows, index, float(lam), not nonnegative, passes or _MOST_PASSES)
 
     split_rows(solve_rows, len(signals))
-    values, support, counts = map(np.concatenate, zip(*(chunks[at] for at in sorted(chunks)), strict=True))
-    return sparse.csr_matrix((values, support, np.r_[0, counts.cumsum()]), (len(signals), len(index.atoms)))
+    in_order = [chunks[first] for first in sorted(chunks)]
+    whole = _Chunk(*map(np.concatenate, zip(*in_order, strict=True)))
+    edges = np.r_[0, whole.counts.cumsum()]
+    return sparse.csr_matrix((whole.values, whole.atoms, edges), (len(signals), len(index.atoms)))
 
 
-def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> tuple[Array, ...]:
+def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> _Chunk:
     count, width = signals.shape
     room = min(width + _CANDIDATES, len(index.atoms), passes * _CANDIDATES)
-    support, values = np.empty((count, room), np.int32), np.empty((count, room), signals.dtype)
-    counts, residuals = np.zeros(count, np.int64), signals.copy()
+    codes = Codes(
+        support=np.empty((count, room), np.int32),
+        values=np.empty((count, room), signals.dtype),
+        counts=np.zeros(count, np.int64),
+        residuals=signals.copy(),
+    )
     lengths = np.sqrt(np.einsum("ij,ij->i", signals, signals))
     tolerances = (np.finfo(signals.dtype).eps ** 0.8 * index.longest * lengths).astype(np.float64)
-    problem = (signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1))
-    unsolved, table = np.arange(count), scratch_table(room + _CANDIDATES)
+    problem = Problem(signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1))
+    table = scratch_table(room + _CANDIDATES)
+    unsolved = np.arange(count)
     for _ in range(passes):
-        found = index.strongest(
-            residuals[unsolved], _CANDIDATES, lam / 2 + tolerances[unsolved], signed=signed
-        )
-        unsolved = unsolved[refine(unsolved, found, problem, (support, values, counts), residuals, table)]
+        floors = lam / 2 + tolerances[unsolved]
+        found = index.strongest(codes.residuals[unsolved], _CANDIDATES, floors, signed=signed)
+        unsolved = unsolved[refine(unsolved, found, problem, codes, table)]
         if not len(unsolved):
             break
-    filled = np.arange(room) < counts[:, None]
-    return values[filled], support[filled], counts
+    filled = np.arange(room) < codes.counts[:, None]
+    return _Chunk(codes.values[filled], codes.support[filled], codes.counts)

@@ -3,6 +3,8 @@
 Atoms lie in cells of 64, with four values of each side by side, so that a load feeds a byte product.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dasc_ros.compiled import aligned, inlined, kernel
@@ -16,15 +18,47 @@ FULL_SCALE = 32000  # scores are kept as int16, to stay in the cache
 _TILE = 64 if HAS_AVX512 else 16  # atoms whose sums with four signals fit in the registers
 
 
+class AtomSizes(NamedTuple):
+    step: float  # what a byte's 1 stands for
+    longest: float  # the longest atom's length
+    rounding: float  # the most that is rounded off an atom, as a length
+
+
+class Signals(NamedTuple):
+    """A batch of quantised signals, one row each."""
+
+    values: Array  # int8
+    words: Array  # the same memory, four values to an int32
+    offsets: Array  # what undoes the atoms' BYTE_SHIFT
+    factors: Array  # from a sum of products to a score
+    units: Array  # the correlation that a score of 1 stands for
+    margins: Array  # the most that a score can be off, by Cauchy-Schwarz
+
+
+@kernel
+def room_for_signals(count: int, width: int) -> Signals:
+    values = np.zeros((count, width), np.int8)
+    return Signals(
+        values=values,
+        words=values.view(np.int32),
+        offsets=np.zeros(count, np.int32),
+        factors=np.zeros(count, np.float32),
+        units=np.ones(count),
+        margins=np.zeros(count),
+    )
+
+
 @inlined
 def _quantise(row: Array, step: float, shift: int, values: Array) -> tuple[float, float]:
     """Round to whole steps. Returns the lengths of the row and of what was rounded off, in steps."""
-    length, error, per_step = np.float32(0), np.float32(0), 1 / step
+    length = error = np.float32(0)
+    per_step = 1 / step
     for at in range(len(row)):
         exact = np.float32(row[at] * per_step)
         steps = np.rint(exact)
         values[at] = np.int32(steps) + shift
-        length, error = length + exact * exact, error + (exact - steps) * (exact - steps)
+        length += exact * exact
+        error += (exact - steps) * (exact - steps)
     return np.sqrt(length), np.sqrt(error)
 
 
@@ -37,27 +71,27 @@ def _largest(row: Array) -> float:
 
 
 @inlined
-def prepare(signal: Array, sizes: tuple, values: Array) -> tuple[int, float, float, float]:
-    """Quantise a signal. Returns its offset and factor for `score_all`, the correlation that a score of 1
-    stands for, and the most that a score can be off (by Cauchy-Schwarz)."""
-    atom_step, longest, rounding = sizes
+def prepare(signal: Array, atoms: AtomSizes, batch: Signals, row: int) -> None:
+    """Quantise a signal into a row of the batch."""
     step = _largest(signal) / 127 + 1e-100
-    length, error = _quantise(signal, step, 0, values)
-    unit = (length + error + 1) * step * (longest + rounding + atom_step) / FULL_SCALE
-    margin = ((length + error) * rounding + error * longest) * step / unit + 2
+    length, error = _quantise(signal, step, 0, batch.values[row])
+    unit = (length + error + 1) * step * (atoms.longest + atoms.rounding + atoms.step) / FULL_SCALE
     offset = 0
-    for value in values:
+    for value in batch.values[row]:
         offset -= BYTE_SHIFT * value
-    return offset, step * atom_step / unit, unit, margin
+    batch.offsets[row] = offset
+    batch.factors[row] = step * atoms.step / unit
+    batch.units[row] = unit
+    batch.margins[row] = ((length + error) * atoms.rounding + error * atoms.longest) * step / unit + 2
 
 
-def packed(atoms: Array, order: Array, step: float) -> tuple[Array, float, float]:
-    """The atoms as cells of whole steps; the longest atom's length; and the most that is rounded off one."""
+def packed(atoms: Array, order: Array, step: float) -> tuple[Array, AtomSizes]:
+    """The atoms as cells of whole steps."""
     cells = aligned((-(-len(atoms) // CELL), atoms.shape[1] // 4, CELL), np.int32)
     sizes = np.zeros((2, len(cells)))
     split_rows(_pack, len(cells), atoms, order, step, cells, sizes)
     longest, rounding = sizes.max(axis=1, initial=0).tolist()
-    return cells, longest, rounding
+    return cells, AtomSizes(step, longest, rounding)
 
 
 @kernel
@@ -81,14 +115,11 @@ def _keep(sums: Array, factor: float, mirror: float, scores: Array, row: int, pl
 
 
 @inlined
-def score_all(signals: tuple, mirror: float, cells: Array, scores: Array) -> None:
-    """Score every atom, for four signals at a time. `mirror` is -1 for magnitudes, and 1 otherwise.
-
-    `signals` holds their words, the offsets that undo BYTE_SHIFT, and the factors from sums to scores.
-    """
-    words, offsets, factors = signals
+def score_all(batch: Signals, count: int, mirror: float, cells: Array, scores: Array) -> None:
+    """Score every atom, for `count` signals, four at a time. `mirror` is -1 for magnitudes, or else 1."""
+    words, offsets, factors = batch.words, batch.offsets, batch.factors
     for place in range(0, len(cells) * CELL, _TILE):
-        for row in range(0, len(words), 4):
+        for row in range(0, count, 4):
             a, b = repeat(offsets[row], _TILE), repeat(offsets[row + 1], _TILE)
             c, d = repeat(offsets[row + 2], _TILE), repeat(offsets[row + 3], _TILE)
             for at in range(cells.shape[1]):
@@ -102,9 +133,9 @@ def score_all(signals: tuple, mirror: float, cells: Array, scores: Array) -> Non
 
 
 @inlined
-def score_some(signals: tuple, row: int, visits: Array, mirror: float, cells: Array, scores: Array) -> None:
+def score_some(batch: Signals, row: int, visits: Array, mirror: float, cells: Array, scores: Array) -> None:
     """Like `score_all`, for one signal and the cells that it `visits`, in that order."""
-    words, offsets, factors = signals
+    words, offsets, factors = batch.words, batch.offsets, batch.factors
     for turn in range(len(visits)):
         sums = repeat(offsets[row], CELL)
         for at in range(cells.shape[1]):

@@ -8,7 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dasc_ros.coding.screen import CELL, FULL_SCALE, packed, prepare, score_all, score_some
+from dasc_ros.coding.screen import (
+    CELL,
+    FULL_SCALE,
+    AtomSizes,
+    Signals,
+    packed,
+    prepare,
+    room_for_signals,
+    score_all,
+    score_some,
+)
 from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.records import Array
 from dasc_ros.simd import (
@@ -49,6 +59,40 @@ class Shortlist(NamedTuple):
     visits: int  # cells that a signal searches, at least; under 64
 
 
+class Strongest(NamedTuple):
+    """A row for each signal, best first."""
+
+    atoms: Array  # their numbers, padded with -1
+    correlations: Array
+
+
+class _Layout(NamedTuple):
+    atoms: Array
+    order: Array  # in which they fill the cells
+    cells: Array
+    sizes: AtomSizes
+    centres: Array  # of the cells, packed like them
+    visits: int  # 0 without a shortlist
+
+
+class _Query(NamedTuple):
+    signals: Array
+    floors: Array
+    mirror: float  # -1 to compare magnitudes, or else 1
+
+
+class _Room(NamedTuple):
+    """Scratch space for one batch."""
+
+    scores: Array
+    every_cell: Array
+    chosen_cells: Array
+    peaks: Array
+    passed: Array  # the atoms that pass the screen
+    correlations: Array  # of those, exactly
+    strengths: Array
+
+
 class AtomIndex:
     """Atoms, one a row, laid out for searching. Signals must be `padded` to the same type."""
 
@@ -59,30 +103,31 @@ class AtomIndex:
         self.atoms[:] = atoms
         step = max(max(each.max(initial=0), -each.min(initial=0)) for each in (atoms, centres))
         step = float(step) / 127 or 1.0
-        cells, self.longest, rounding = packed(atoms, order, step)
-        guide = (packed(centres, np.arange(len(centres)), step)[0], visits)
-        self._layout = (self.atoms, order.astype(np.int32), cells, guide, (step, self.longest, rounding))
+        cells, sizes = packed(atoms, order, step)
+        packed_centres, _ = packed(centres, np.arange(len(centres)), step)
+        self.longest = sizes.longest
+        self._layout = _Layout(self.atoms, order.astype(np.int32), cells, sizes, packed_centres, visits)
         self._places = CELL * len(cells)
 
     def strongest(
         self, signals: Array, count: int, floor: float | Array = -np.inf, *, signed: bool = False
-    ) -> tuple[Array, Array]:
+    ) -> Strongest:
         """For each signal, the `count` atoms (at most 64) of highest correlation above `floor`.
 
-        Returns their numbers, best first and padded with -1, and the correlations. If `signed`,
-        magnitudes are compared. The first is the best of those searched; later ones may yield to a near tie.
+        If `signed`, magnitudes are compared. The first is the best of those searched; later ones may
+        yield to a near tie.
         """
-        found = np.full((len(signals), count), -1, np.int32)
-        correlations = np.zeros((len(signals), count), signals.dtype)
-        query = (signals, np.full(len(signals), floor, np.float64), -1.0 if signed else 1.0)
+        shape = (len(signals), count)
+        found = Strongest(np.full(shape, -1, np.int32), np.zeros(shape, signals.dtype))
+        query = _Query(signals, np.full(len(signals), floor, np.float64), -1.0 if signed else 1.0)
 
         def search(start: int, stop: int) -> None:
             scores = aligned((_BATCH, self._places + 32), np.int16)  # rows on other cache sets
-            _search(start, stop, query, self._layout, scores, (found, correlations))
+            _search(start, stop, query, self._layout, scores, found)
 
         if len(self.atoms):
             split_rows(search, len(signals))
-        return found, correlations
+        return found
 
 
 @inlined
@@ -114,29 +159,34 @@ def _bar_for(scores: Array, visits: Array, atoms: int, count: int, bins: Array) 
 @inlined
 def _collect(scores: Array, bar: float, visits: Array, passed: Array) -> int:
     """The places in the cells, of the atoms that reach the bar."""
-    count, below = 0, int(np.floor(min(max(bar, -FULL_SCALE), FULL_SCALE))) - 1
+    count = 0
+    below = int(np.floor(min(max(bar, -FULL_SCALE), FULL_SCALE))) - 1
     for turn in range(len(visits)):
         bits = bits_above(load(scores, turn * CELL, CELL), below)
         while bits:
             passed[np.uint64(count)] = visits[turn] * CELL + lowest_bit(bits)
-            count, bits = count + 1, bits & (bits - 1)
+            count += 1
+            bits &= bits - 1
     return count
 
 
 @inlined
-def _rescore(query: tuple, signal: int, atoms: Array, order: Array, passed: Array, exact: Array) -> int:
-    """Turn places into atoms, and keep those above the floor. `exact` gets correlations and strengths."""
-    (signals, floors, mirror), kept = query, np.uint64(0)
-    for at in range(len(passed)):
-        passed[at] = order[np.uint32(passed[at])]
-        for part in range(0, atoms.shape[1], 16):
-            prefetch(atoms, (passed[at], part))
+def _rescore(query: _Query, signal: int, layout: _Layout, count: int, room: _Room) -> int:
+    """Turn the first `count` places that passed into atoms, and keep those above the floor."""
+    passed = room.passed[:count]
+    for at in range(count):
+        passed[at] = layout.order[np.uint32(passed[at])]
+        for part in range(0, layout.atoms.shape[1], 16):
+            prefetch(layout.atoms, (passed[at], part))
+    kept = np.uint64(0)
     for atom in passed:
-        correlation = dot(signals, signal, atoms, atom)
-        strength = max(correlation, correlation * mirror)
-        passed[kept], exact[0, kept], exact[1, kept] = atom, correlation, strength
-        kept += np.uint64(strength > floors[signal])
-    store(exact, (1, kept), repeat(exact.dtype.type(-np.inf), 16))
+        correlation = dot(query.signals, signal, layout.atoms, atom)
+        strength = max(correlation, correlation * query.mirror)
+        passed[kept] = atom
+        room.correlations[kept] = correlation
+        room.strengths[kept] = strength
+        kept += np.uint64(strength > query.floors[signal])
+    store(room.strengths, kept, repeat(room.strengths.dtype.type(-np.inf), 16))
     return int(kept)
 
 
@@ -152,38 +202,46 @@ def _rank(strengths: Array, count: int, at: int) -> int:
 
 
 @inlined
-def _search_batch(first: int, query: tuple, layout: tuple, batch: tuple, room: tuple, out: tuple) -> None:
-    (_, floors, mirror), (atoms, order, cells, (centres, least_visits), _) = query, layout
-    (prepared, units, margins), (scores, every, chosen, bins, passed, exact) = batch, room
-    found, correlations = out
-    screened = centres if least_visits else cells
-    score_all(prepared, mirror, screened, scores)
-    for row in range(len(units)):
-        signal, own, visits = first + row, scores[row], every[: len(screened)]
-        if least_visits:
-            bar, _ = _bar_for(own, visits, len(cells), least_visits, bins)
-            visits = chosen[: _collect(own, bar, visits, chosen)]
-            score_some(prepared, row, visits, mirror, cells, scores)
-        bar, best = _bar_for(own, visits, len(atoms), found.shape[1], bins)
-        bar = max(floors[signal] / units[row] - margins[row], min(bar, best - 2 * margins[row]))
-        kept = _rescore(query, signal, atoms, order, passed[: _collect(own, bar, visits, passed)], exact)
+def _search_batch(
+    first: int, count: int, query: _Query, layout: _Layout, batch: Signals, room: _Room, out: Strongest
+) -> None:
+    wanted = out.atoms.shape[1]
+    screened = layout.centres if layout.visits else layout.cells
+    score_all(batch, count, query.mirror, screened, room.scores)
+    for row in range(count):
+        signal = first + row
+        scores = room.scores[row]
+        visits = room.every_cell[: len(screened)]
+        if layout.visits:
+            bar, _ = _bar_for(scores, visits, len(layout.cells), layout.visits, room.peaks)
+            visits = room.chosen_cells[: _collect(scores, bar, visits, room.chosen_cells)]
+            score_some(batch, row, visits, query.mirror, layout.cells, room.scores)
+        bar, best = _bar_for(scores, visits, len(layout.atoms), wanted, room.peaks)
+        margin = batch.margins[row]
+        bar = max(query.floors[signal] / batch.units[row] - margin, min(bar, best - 2 * margin))
+        kept = _rescore(query, signal, layout, _collect(scores, bar, visits, room.passed), room)
         for at in range(kept):
-            place = _rank(exact[1], kept, at)
-            if place < found.shape[1]:
-                found[signal, place], correlations[signal, place] = passed[at], exact[0, at]
+            place = _rank(room.strengths, kept, at)
+            if place < wanted:
+                out.atoms[signal, place] = room.passed[at]
+                out.correlations[signal, place] = room.correlations[at]
 
 
 @kernel
-def _search(start: int, stop: int, query: tuple, layout: tuple, scores: Array, out: tuple) -> None:
-    signals, cells, sizes, places = query[0], layout[2], layout[4], scores.shape[1]
-    values, offsets = np.zeros((_BATCH, signals.shape[1]), np.int8), np.zeros(_BATCH, np.int32)
-    factors, units, margins = np.zeros(_BATCH, np.float32), np.ones(_BATCH), np.zeros(_BATCH)
-    every, chosen = np.arange(len(cells), dtype=np.int32), np.empty(len(cells), np.int32)
-    passed, exact = np.empty(places, np.int32), np.empty((2, places), signals.dtype)
-    room = (scores, every, chosen, np.empty(CELL, np.int16), passed, exact)
+def _search(start: int, stop: int, query: _Query, layout: _Layout, scores: Array, out: Strongest) -> None:
+    places = scores.shape[1]
+    batch = room_for_signals(_BATCH, query.signals.shape[1])
+    room = _Room(
+        scores=scores,
+        every_cell=np.arange(len(layout.cells), dtype=np.int32),
+        chosen_cells=np.empty(len(layout.cells), np.int32),
+        peaks=np.empty(CELL, np.int16),
+        passed=np.empty(places, np.int32),
+        correlations=np.empty(places, query.signals.dtype),
+        strengths=np.empty(places, query.signals.dtype),
+    )
     for first in range(start, stop, _BATCH):
-        rows = min(_BATCH, stop - first)
-        for at in range(rows):
-            offsets[at], factors[at], units[at], margins[at] = prepare(signals[first + at], sizes, values[at])
-        prepared = (values.view(np.int32)[: rows + -rows % 4], offsets, factors)
-        _search_batch(first, query, layout, (prepared, units[:rows], margins), room, out)
+        count = min(_BATCH, stop - first)
+        for row in range(count):
+            prepare(query.signals[first + row], layout.sizes, batch, row)
+        _search_batch(first, count, query, layout, batch, room, out)

@@ -1,72 +1,58 @@
-"""From one frame's coded features to its objects: match, vote, verify, judge."""
+"""From one frame's coded features to its objects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from dasc_ros.detection.catalogue import Catalogue
+from dasc_ros.detection.index import FeatureIndex, FiledFeatures
 from dasc_ros.detection.matching import Matcher
+from dasc_ros.detection.modes import find_modes
+from dasc_ros.detection.objects import Objects, objects_of
+from dasc_ros.detection.responses import CodedFrame
 from dasc_ros.detection.scoring import judge, view_odds
-from dasc_ros.detection.verification import Candidates, Verifier
-from dasc_ros.detection.voting import cast_votes, find_modes
-from dasc_ros.features.sift.pyramid import Pyramid
-from dasc_ros.records import Array
+from dasc_ros.detection.verification import verify
+from dasc_ros.detection.views import Views, bank_of
+from dasc_ros.detection.voting import Votes, cast_votes
+from dasc_ros.detection.weights import Weights
 
-_MOST_CANDIDATES = 48
-
-
-@dataclass(frozen=True, eq=False)
-class CodedFrame:
-    """One row for each feature."""
-
-    pyramid: Pyramid
-    keypoints: Array
-    descriptors: Array
-    codes: sparse.csr_matrix
-    shares: Array  # of each dictionary in the feature's response
-    has_detail: bool  # a grid has features even in a blank frame
+MOST_CANDIDATES = 48  # bounds a frame's time
 
 
-class Objects(NamedTuple):
-    """Best first, in the pyramid's level 0."""
+class DetectedClass(NamedTuple):
+    """What the detector needs of one class."""
 
-    owners: Array
-    chances: Array
-    templates: Array
-    placements: Array
-    boxes: Array
+    views: Views
+    index: FeatureIndex
+    offset: float  # added to the log-odds of its detections
 
 
 class Detector:
-    """`catalogues` are the classes' and then the background's; `offsets` calibrate the classes."""
+    """`widths` are those of the descriptors that frames will have."""
 
-    def __init__(self, catalogues: Sequence[Catalogue], offsets: Array, widths: Sequence[int]) -> None:
-        # The descriptors are most of a model, and only the matcher needs a copy.
-        self._catalogue = Catalogue.joined([replace(each, descriptors=np.empty(0)) for each in catalogues])
-        self._owners = np.repeat(np.arange(len(catalogues)), [len(each.outlines) for each in catalogues])
-        self._matcher = Matcher(
-            self._catalogue, [each.descriptors for each in catalogues], self._owners, widths
-        )
-        self._verifier, self._offsets = Verifier(self._catalogue), offsets
+    def __init__(
+        self,
+        classes: Sequence[DetectedClass],
+        background: FiledFeatures,
+        weights: Weights,
+        widths: Sequence[int],
+    ) -> None:
+        indexes = [each.index for each in classes]
+        self.bank = bank_of([each.views for each in classes])
+        self.matcher = Matcher(indexes, background, self.bank, weights.vote, widths)
+        self.first_stored = np.cumsum([0, *(len(index.views) for index in indexes)], dtype=np.int32)
+        self._stored_keypoints = np.concatenate([index.keypoints for index in indexes])
+        self._offsets = np.array([each.offset for each in classes])
+        self._weights = weights
 
     def detect(self, frame: CodedFrame) -> Objects:
-        candidates = self.candidates(frame)
-        odds = view_odds(candidates, frame.pyramid.has_colour)
-        rows, columns, boxes, chances = judge(
-            candidates, odds, self._offsets, frame.keypoints, frame.pyramid.size
-        )
-        templates = self._catalogue.templates[candidates.views[rows, columns]]
-        return Objects(
-            candidates.owners[rows], chances, templates, candidates.placements[rows, columns], boxes
-        )
+        votes = self.vote(frame)
+        modes = find_modes(votes, len(frame.keypoints), MOST_CANDIDATES)
+        candidates = verify(modes, votes, frame, self.bank)
+        odds = view_odds(candidates, self._weights.colour if frame.pyramid.has_colour else self._weights.grey)
+        judged = judge(candidates, odds, self._offsets, frame.keypoints, frame.pyramid.size)
+        return objects_of(judged, candidates, modes, votes, self.bank)
 
-    def candidates(self, frame: CodedFrame) -> Candidates:
-        catalogue = self._catalogue
-        nearest, weights = self._matcher.match(frame.descriptors, frame.codes)
-        stored = catalogue.keypoints.take(nearest, axis=0).astype(np.float32)
-        votes = cast_votes(frame.keypoints, nearest, weights, stored, catalogue.views, self._owners)
-        modes = find_modes(votes, len(frame.keypoints), _MOST_CANDIDATES)
-        return self._verifier.verify(modes, votes, frame.pyramid, frame.keypoints, frame.shares)
+    def vote(self, frame: CodedFrame) -> Votes:
+        matches = self.matcher.match(frame.descriptors, frame.codes)
+        return cast_votes(frame.keypoints, matches, self._stored_keypoints, self.bank.owners)

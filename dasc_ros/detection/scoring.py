@@ -1,37 +1,26 @@
-"""From a candidate's evidence to its box and its chance of being right.
+"""From a candidate's evidence to its box and its chance of being right."""
 
-The weights are those of a logistic regression on held-out training views; `benchmarks.weights` fits them.
-"""
-
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from dasc_ros.compiled import kernel
-from dasc_ros.detection.verification import EVIDENCE, Candidates
+from dasc_ros.detection.candidates import Candidates
+from dasc_ros.detection.views import NO_VIEW
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array
 
-_WEIGHTS = {  # in a colour frame, and in a grey one
-    "votes": (0.4, 0.4),
-    "inliers": (0.7, 1.0),
-    "visible": (2.5, 3.8),
-    "size": (0.5, 0.4),
-    "response": (0.7, 2.2),
-    "gradients": (1.5, 3.1),
-    "outline": (4.3, 3.3),
-    "colour_pattern": (2.4, 0.0),
-    "colour_shift": (-3.0, 0.0),
-    "colour_spread": (-0.6, 0.0),
-    "constant": (-7.5, -11.0),
-}
+_HOPELESS = -50.0  # log-odds
 _VOTED_SHARE = 0.2  # of a box: the votes' mean steadies the fitted views
-_SAME_OBJECT = 0.5  # boxes of one class that overlap more than this
-_SURE = 3.0  # log-odds
-_SMALLEST_SIDE = 4
+_SAME_OBJECT = 0.5  # boxes of one class that overlap more cannot both count as right
+_SURE = 3.0  # log-odds, or 95%
+_SMALLEST_SIDE = 4  # pixels; no smaller object is taught
 _RIM = 0.05  # of a box's side: features just outside still see the object
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.05  # a chance; skipping such rivals saves most of the time
+_SAME_BOX = 0.8  # the overlap at which two classes surely claim one object
+_IN_FRONT = 0.4  # the chance that what lies within another class's box is only a part of that object
 
 
 class Judged(NamedTuple):
@@ -43,11 +32,14 @@ class Judged(NamedTuple):
     chances: Array
 
 
-def view_odds(candidates: Candidates, has_colour: bool) -> Array:
-    """(modes, VIEWS) log-odds that a view's box is right."""
-    *weights, constant = (_WEIGHTS[name][not has_colour] for name in (*EVIDENCE, "constant"))
-    odds = (candidates.evidence * weights).sum(axis=2) + constant
-    return np.where((candidates.views >= 0) & np.isfinite(odds + candidates.boxes.sum(axis=2)), odds, -50)
+def view_odds(candidates: Candidates, weights: Mapping[str, float]) -> Array:
+    """(modes, TRIED_VIEWS) log-odds that a view's box is right."""
+    fits = candidates.fits
+    odds = np.full(fits.views.shape, weights.get("constant", 0.0))
+    for name, evidence in candidates.evidence.items():
+        odds += weights.get(name, 0.0) * evidence
+    is_usable = (fits.views != NO_VIEW) & np.isfinite(odds + fits.boxes.sum(axis=2))
+    return np.where(is_usable, odds, _HOPELESS)
 
 
 def judge(
@@ -55,38 +47,45 @@ def judge(
 ) -> Judged:
     """`offsets` are each class's calibration, in log-odds; `points` are the features' positions."""
     best = odds.max(axis=1)
-    trust = np.exp(odds - best[:, None])[..., None]
-    fitted = (np.nan_to_num(candidates.boxes).clip(0, size * 2) * trust).sum(axis=1) / trust.sum(axis=1)
-    boxes = fitted + _VOTED_SHARE * (np.nan_to_num(candidates.voted_boxes).clip(0, size * 2) - fitted)
+    boxes = _blended_boxes(candidates, odds, size)
     # One face may fit better than the whole object, so among sure candidates the heavier mode leads.
     rows = np.argsort(-np.minimum(best, _SURE), kind="stable")
     rows = rows[(boxes[rows, 2:] - boxes[rows, :2]).min(axis=1) >= _SMALLEST_SIDE]
-    owners = candidates.owners[rows]
-    chances = expit(best[rows] + offsets[owners]) * _left_by_rivals(boxes[rows], owners, expit(best[rows]))
-    _discount_shared_votes(boxes[rows], owners, candidates.support[rows], points, chances)
+    boxes, best, owners = boxes[rows], best[rows], candidates.owners[rows]
+    chances = expit(best + offsets[owners]) * _left_by_rivals(boxes, owners, expit(best))
+    chances = _without_shared_votes(chances, boxes, owners, candidates.fits.support[rows], points)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-    return Judged(rows[order], odds.argmax(axis=1)[rows[order]], boxes[rows[order]], chances[order])
+    return Judged(rows[order], odds.argmax(axis=1)[rows[order]], boxes[order], chances[order])
+
+
+def _blended_boxes(candidates: Candidates, odds: Array, size: tuple[int, int]) -> Array:
+    """Each mode's box within the image: its views' by their odds, drawn a little towards its votes'."""
+    trust = np.exp(odds - odds.max(axis=1, keepdims=True))[..., None]
+    boxes = np.nan_to_num(candidates.fits.boxes).clip(0, size * 2)
+    fitted = (boxes * trust).sum(axis=1) / trust.sum(axis=1)
+    voted = np.nan_to_num(candidates.fits.voted_boxes).clip(0, size * 2)
+    return fitted + _VOTED_SHARE * (voted - fitted)
 
 
 def _left_by_rivals(boxes: Array, owners: Array, chances: Array) -> Array:
     """The chance that no better candidate, which comes earlier, accounts for the same pixels."""
-    overlap, areas = overlaps(boxes, boxes), (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    overlap = overlaps(boxes, boxes)
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     shared = overlap * (areas[:, None] + areas) / (1 + overlap)
-    is_same, is_better = owners[:, None] == owners, np.tri(len(boxes), k=-1, dtype=bool)
-    nested = shared / np.minimum(areas[:, None], areas)
+    is_same = owners[:, None] == owners
+    is_better = np.tri(len(boxes), k=-1, dtype=bool)
+    within_class = (shared / np.minimum(areas[:, None], areas)) ** 2
     # Another class may well stand in front of a larger object, but hardly in the very same box.
-    conflict = np.where(
-        is_same, nested**2, np.maximum(np.minimum(1.25 * overlap, 1), 0.4 * shared / areas[:, None])
-    )
-    left = (1 - np.minimum(conflict, 1) * chances * is_better).min(axis=1, initial=1)
+    across_classes = np.maximum(overlap / _SAME_BOX, _IN_FRONT * shared / areas[:, None])
+    conflict = np.minimum(np.where(is_same, within_class, across_classes), 1)
+    left = (1 - conflict * chances * is_better).min(axis=1, initial=1)
     return left * ~(is_same & is_better & (overlap > _SAME_OBJECT)).any(axis=1)
 
 
 @kernel
-def _discount_shared_votes(
-    boxes: Array, owners: Array, support: Array, points: Array, chances: Array
-) -> None:
+def _without_shared_votes(given: Array, boxes: Array, owners: Array, support: Array, points: Array) -> Array:
     """Features that lie on a better object of the class, or vote for it, are no sign of a second one."""
+    chances = given.copy()
     claims = np.zeros(len(points))
     for row in range(len(boxes)):
         claims[:] = 0
@@ -103,3 +102,4 @@ def _discount_shared_votes(
         for at in range(len(points)):
             claimed += claims[at] * support[row, at]
         chances[row] *= max(1 - claimed, 0.0)
+    return chances

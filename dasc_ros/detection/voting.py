@@ -1,140 +1,114 @@
-"""Each match votes for its object's centre and size; the places where votes gather are the candidates."""
+"""Each match votes for its object's class, centre, size and turn."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
+from dasc_ros.detection.matching import Matches
 from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
-from dasc_ros.simd import load, peak_of
-from dasc_ros.threads import share_rows
 
-# A vote is a column of these. It says that its view is turned and scaled by the complex number TURN.
-CENTRE_X, CENTRE_Y, LOG_SIZE, WEIGHT, TURN_X, TURN_Y, VIEW_X, VIEW_Y, WINDOW, FEATURE, VIEW, OWNER = range(12)
-# A mode is a row of the first four, and then the range of its class's votes.
-START, STOP = 4, 5
+# Right votes scatter about this far, as a window's size and angle are only roughly repeatable.
+_REACH = 0.4  # in object sizes
+_SIZE_REACH = 0.6  # in the logarithm of the size
 
-_REACH = 0.4  # votes further off than this, in object sizes, do not agree
-_SIZE_REACH = 0.6  # the same for the logarithm of the size
-_SEEDS = 128  # a class's strongest votes, where the search for modes starts
-_WEAKEST_MODE = 0.1
+
+class Votes(NamedTuple):
+    """One entry for each vote, sorted by class. A vote lays its view onto the pyramid's level 0."""
+
+    edges: Array  # (classes + 1,): where each class's votes begin
+    x: Array  # float32: of the object's centre
+    y: Array
+    log_size: Array
+    weight: Array
+    turn: Array  # complex64: turns and scales the view
+    point: Array  # complex64: where the stored feature lies in its view
+    window: Array  # float32: that feature's side, in its view's units
+    feature: Array  # int32: the frame's feature that votes
+    stored: Array  # int32: the stored feature that it matches
+    view_id: Array  # int32: in the bank
+
+
+class Place(NamedTuple):
+    """An object's centre and size, in float32."""
+
+    x: float
+    y: float
+    log_size: float
+
+
+def cast_votes(keypoints: Array, matches: Matches, stored_keypoints: Array, owners: Array) -> Votes:
+    """`stored_keypoints` are those of all classes' stored features, and `owners` gives each view's class."""
+    matched = stored_keypoints.take(matches.stored, axis=0).astype(np.float32)  # kernels have no float16
+    return _cast_votes(keypoints, matches, matched, owners)
 
 
 @kernel
-def cast_votes(
-    keypoints: Array, nearest: Array, weights: Array, stored: Array, views: Array, owners: Array
-) -> Array:
-    """(12, votes) float32, sorted by class. `stored` holds the keypoints of `nearest`."""
-    places = np.zeros(owners[-1] + 2, np.int64)
-    for row, column in np.ndindex(*nearest.shape):
-        places[owners[views[nearest[row, column]]] + 1] += weights[row, column] > 0
-    places = places.cumsum()
-    votes = np.empty((12, places[-1]), np.float32)
-    for row, column in np.ndindex(*nearest.shape):
-        if weights[row, column] > 0:
-            here, there, view = keypoints[row], stored[row, column], views[nearest[row, column]]
-            size, angle, at = here[SIZE] / there[SIZE], here[ANGLE] - there[ANGLE], places[owners[view]]
+def _room_for(matches: Matches, owners: Array) -> Votes:
+    counts = np.zeros(owners[-1] + 2, np.int64)
+    for row, column in np.ndindex(*matches.views.shape):
+        counts[owners[matches.views[row, column]] + 1] += matches.weights[row, column] > 0
+    count = counts.sum()
+    return Votes(
+        edges=counts.cumsum(),
+        x=np.empty(count, np.float32),
+        y=np.empty(count, np.float32),
+        log_size=np.empty(count, np.float32),
+        weight=np.empty(count, np.float32),
+        turn=np.empty(count, np.complex64),
+        point=np.empty(count, np.complex64),
+        window=np.empty(count, np.float32),
+        feature=np.empty(count, np.int32),
+        stored=np.empty(count, np.int32),
+        view_id=np.empty(count, np.int32),
+    )
+
+
+@kernel
+def _cast_votes(keypoints: Array, matches: Matches, matched: Array, owners: Array) -> Votes:
+    votes = _room_for(matches, owners)
+    free = votes.edges.copy()
+    for row, column in np.ndindex(*matches.views.shape):
+        if matches.weights[row, column] > 0:
+            here, there = keypoints[row], matched[row, column]
+            size = here[SIZE] / there[SIZE]
+            angle = here[ANGLE] - there[ANGLE]
             turn = complex(size * np.cos(angle), size * np.sin(angle))
-            centre = complex(here[X], here[Y]) - turn * complex(there[X], there[Y])
-            votes[CENTRE_X, at], votes[CENTRE_Y, at] = centre.real, centre.imag
-            votes[LOG_SIZE, at], votes[WEIGHT, at] = np.log(size), weights[row, column]
-            votes[TURN_X, at], votes[TURN_Y, at] = turn.real, turn.imag
-            votes[VIEW_X, at], votes[VIEW_Y, at], votes[WINDOW, at] = there[X], there[Y], there[SIZE]
-            votes[FEATURE, at], votes[VIEW, at], votes[OWNER, at] = row, view, owners[view]
-            places[owners[view]] += 1
+            point = complex(there[X], there[Y])
+            centre = complex(here[X], here[Y]) - turn * point
+            view = matches.views[row, column]
+            at = free[owners[view]]
+            free[owners[view]] += 1
+            votes.x[at] = centre.real
+            votes.y[at] = centre.imag
+            votes.log_size[at] = np.log(size)
+            votes.weight[at] = matches.weights[row, column]
+            votes.turn[at] = turn
+            votes.point[at] = point
+            votes.window[at] = there[SIZE]
+            votes.feature[at] = row
+            votes.stored[at] = matches.stored[row, column]
+            votes.view_id[at] = view
     return votes
 
 
 @inlined
-def turn_of(votes: Array, at: int) -> complex:
-    return complex(votes[TURN_X, at], votes[TURN_Y, at])
+def centre_of(votes: Votes, at: int) -> complex:
+    return complex(votes.x[at], votes.y[at])
 
 
 @inlined
-def centre_of(votes: Array, at: int) -> complex:
-    return complex(votes[CENTRE_X, at], votes[CENTRE_Y, at])
-
-
-@inlined
-def agreement(votes: Array, start: int, stop: int, weights: Array, place: Array, out: Array) -> float:
-    """Fill `out` with each vote's weight, faded by its distance from `place`. Returns their sum."""
-    xs, ys, sizes = votes[CENTRE_X, start:stop], votes[CENTRE_Y, start:stop], votes[LOG_SIZE, start:stop]
-    x, y, size, own = place[CENTRE_X], place[CENTRE_Y], place[LOG_SIZE], weights[start:stop]
-    per_pixel, per_size = np.float32(np.exp(-2 * size) / _REACH**2), np.float32(_SIZE_REACH**-2)
+def agreement(votes: Votes, owner: int, weights: Array, place: Place, out: Array) -> float:
+    """Fill `out` with the `weights` of a class's votes, faded by their distance from `place`; and sum it."""
+    start, stop = votes.edges[owner], votes.edges[owner + 1]
+    xs, ys, sizes = votes.x[start:stop], votes.y[start:stop], votes.log_size[start:stop]
+    per_pixel = np.float32(np.exp(-2 * place.log_size) / _REACH**2)
+    per_size = np.float32(_SIZE_REACH**-2)
     mass = np.float32(0)
     for at in range(len(xs)):
-        dx, dy, ds = xs[at] - x, ys[at] - y, sizes[at] - size
+        dx, dy, ds = xs[at] - place.x, ys[at] - place.y, sizes[at] - place.log_size
         distance = (dx * dx + dy * dy) * per_pixel + ds * ds * per_size
-        out[at] = own[at] * max(np.float32(1) - distance, np.float32(0))
+        out[at] = weights[at] * max(np.float32(1) - distance, np.float32(0))
         mass += out[at]
     return float(mass)
-
-
-@inlined
-def _weighted_sum(values: Array, weights: Array) -> float:
-    result = np.float32(0)
-    for at in range(len(values)):
-        result += values[at] * weights[at]
-    return float(result)
-
-
-@inlined
-def _move_to(votes: Array, at: int, place: Array) -> None:
-    for axis in range(3):
-        place[axis] = votes[axis, at]
-
-
-@inlined
-def _heaviest(masses: Array) -> int:
-    best, most = 0, np.float32(-1)
-    for at in range(0, len(masses), 16):
-        lane, mass = peak_of(load(masses, at, 16))
-        if mass > most:
-            best, most = at + lane, mass
-    return best
-
-
-@kernel
-def _class_modes(votes: Array, start: int, stop: int, seeds: Array, features: int, modes: Array) -> None:
-    """Take the heaviest mode, use up its features, and repeat. Masses are brought up to date lazily."""
-    weights, near = votes[WEIGHT].copy(), np.empty(stop - start, np.float32)
-    masses, is_used = np.full(len(seeds) + -len(seeds) % 16, -1, np.float32), np.zeros(features, np.bool_)
-    for at, seed in enumerate(seeds):
-        _move_to(votes, seed, modes[0])
-        masses[at] = agreement(votes, start, stop, weights, modes[0], near)
-    for number in range(len(modes)):
-        mode, best = modes[number], _heaviest(masses)
-        while True:
-            _move_to(votes, seeds[best], mode)
-            masses[best] = mass = agreement(votes, start, stop, weights, mode, near)
-            rival = _heaviest(masses)
-            if not mass < masses[rival]:
-                break
-            best = rival
-        if not mass >= _WEAKEST_MODE:
-            return
-        for _ in range(2):  # mean shift
-            for axis in range(3):
-                mode[axis] = _weighted_sum(votes[axis, start:stop], near) / mass
-            mass = agreement(votes, start, stop, weights, mode, near)
-        mode[WEIGHT], mode[START], mode[STOP], masses[best] = mass, start, stop, 0
-        for at in range(start, stop):
-            is_used[int(votes[FEATURE, at])] |= near[at - start] > 0
-        for at in range(start, stop):
-            weights[at] *= not is_used[int(votes[FEATURE, at])]
-
-
-def find_modes(votes: Array, features: int, most: int) -> Array:
-    """The `most` heaviest modes, heaviest first."""
-    edges = np.flatnonzero(np.diff(votes[OWNER], prepend=-1, append=-1))
-    by_size = np.argsort(-np.diff(edges))
-    modes = np.zeros((len(by_size), most, 6), np.float32)
-
-    def search(rows: Array) -> None:
-        for row in by_size[rows]:
-            start, stop = edges[row], edges[row + 1]
-            seeds = start + np.argsort(-votes[WEIGHT, start:stop])[: max(_SEEDS, (stop - start) // 8)]
-            _class_modes(votes, start, stop, seeds, features, modes[row])
-
-    share_rows(search, len(by_size))
-    found = modes[modes[..., WEIGHT] > 0]
-    return found[np.argsort(-found[:, WEIGHT], kind="stable")[:most]]

@@ -1,23 +1,35 @@
 """The dictionary of everything that was not taught: the photos' surroundings, and generated clutter."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dasc_ros.detection.catalogue import quantised, restored
+from dasc_ros.detection.index import FiledFeatures, quantised, restored
 from dasc_ros.features.sift.extraction import Whitening, embed, measure, pyramid_of
 from dasc_ros.learning.clutter import dead_leaves
-from dasc_ros.learning.dasc import learn_dictionary, second_moment
-from dasc_ros.learning.dictionaries import Dictionary
-from dasc_ros.learning.filing import file_background
-from dasc_ros.learning.study import StudiedPhoto
+from dasc_ros.learning.dasc import learn_dictionary
+from dasc_ros.learning.dictionaries import are_atoms
+from dasc_ros.learning.indexing import index_background
 from dasc_ros.records import Array
 from dasc_ros.settings.method import MethodSettings
 from dasc_ros.threads import map_in_order
 
-_FEATURES_AN_ATOM = 28
+_FEATURES_AN_ATOM = 28  # about two blocks of the matcher
 _PART = 512  # atoms learned together: Eq. 10 costs their number cubed
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    atoms: Array  # (K, d) float32
+    features: FiledFeatures
+
+    def fits(self, width: int) -> bool:
+        return (
+            are_atoms(self.atoms, width)
+            and len(self.atoms) > 0
+            and self.features.fits(len(self.atoms), width)
+        )
 
 
 def background_size(settings: MethodSettings) -> int:
@@ -26,22 +38,21 @@ def background_size(settings: MethodSettings) -> int:
 
 
 def learn_background(
-    known: Dictionary | None,
-    photos: Sequence[StudiedPhoto],
+    known: Background | None,
+    surroundings: Sequence[Array],
     whitening: Whitening | None,
     settings: MethodSettings,
-) -> Dictionary:
-    """A `known` background keeps its atoms, and takes in the photos' surroundings."""
-    if known and not photos:
-        return known
-    surroundings = np.concatenate([photo.background for photo in photos])
-    if known and known.catalogue:
-        descriptors = _with_surroundings(known.catalogue.descriptors, surroundings, settings)
+) -> Background:
+    """From each photo's `quantised` surroundings. A `known` background keeps its atoms, and takes them in."""
+    if known is None:
+        descriptors = _with_clutter(np.concatenate(surroundings), whitening, settings)
+        atoms = _learn_atoms(descriptors, settings)
+    elif surroundings:
+        descriptors = _with_surroundings(known.features.descriptors, np.concatenate(surroundings), settings)
         atoms = known.atoms
     else:
-        descriptors = _with_clutter(surroundings, whitening, settings)
-        atoms = _learn_atoms(descriptors, settings)
-    return Dictionary(atoms, second_moment(restored(descriptors[::8])), file_background(descriptors, atoms))
+        return known
+    return Background(atoms, index_background(descriptors, atoms))
 
 
 def _with_clutter(surroundings: Array, whitening: Whitening | None, settings: MethodSettings) -> Array:

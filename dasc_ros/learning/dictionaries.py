@@ -1,15 +1,12 @@
 """Learns several classes' dictionaries side by side, each against all the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dasc_ros.detection.catalogue import Catalogue
 from dasc_ros.learning.dasc import learn_dictionary, second_moment
-from dasc_ros.learning.filing import file_views
-from dasc_ros.learning.study import View
 from dasc_ros.records import Array, Progress, is_array
 from dasc_ros.settings import Settings
 from dasc_ros.threads import map_in_order
@@ -19,22 +16,21 @@ _FEATURES_AN_ATOM = 12  # an object with few views gets few atoms, or they would
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    """The atoms of a class or of the background, with what else is known of its features."""
+    """A class's atoms, and what later classes need to know of its features."""
 
     atoms: Array  # (K, d) float32; K is 0 if the settings use no dictionaries
     moment: Array  # (d, d) float64: the features' mean x x^T, their part as negatives of later classes
-    catalogue: Catalogue | None = None  # if the model detects
 
     def fits(self, width: int, settings: Settings) -> bool:
-        count = self.atoms.size // width
         return (
-            is_array(self.atoms, np.float32, count, width)
-            and (count > 0) == (settings.detect or settings.uses_dictionaries)
-            and bool((abs(self.atoms) < 1.001).all())
+            are_atoms(self.atoms, width)
+            and (len(self.atoms) > 0) == (settings.detect or settings.uses_dictionaries)
             and is_array(self.moment, np.float64, width, width)
-            and (self.catalogue is not None) == settings.detect
-            and (self.catalogue is None or self.catalogue.fits(count, width))
         )
+
+
+def are_atoms(rows: Array, width: int) -> bool:
+    return is_array(rows, np.float32, rows.size // width, width) and bool((abs(rows) < 1.001).all())
 
 
 def learn_dictionaries(
@@ -71,14 +67,3 @@ def _atoms(features: Array, negatives: Array | None, start: Array | None, settin
     elif not settings.uses_dictionaries:
         return features[:0]
     return learn_dictionary(features, negatives, settings, np.random.default_rng(settings.seed), start)
-
-
-def with_catalogues(
-    dictionaries: Mapping[str, Dictionary], views: Mapping[str, Sequence[View]], settings: Settings
-) -> dict[str, Dictionary]:
-    def filed(name: str) -> tuple[str, Dictionary]:
-        dictionary, random = dictionaries[name], np.random.default_rng(settings.seed)
-        catalogue = file_views(views[name], dictionary.atoms, settings.stored_features, random)
-        return name, replace(dictionary, catalogue=catalogue)
-
-    return dict(map_in_order(filed, dictionaries))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dasc_ros.learning.calibration import Trial
-from dasc_ros.learning.study import View
+from dasc_ros.learning.view_features import ViewFeatures
 from dasc_ros.records import ClassReport
 
 _PLAIN = 12  # corners on the surface in a typical view
@@ -14,8 +14,8 @@ _LOW_RECALL = 0.4
 _OFTEN = 0.25  # of a class's held-out objects
 
 
-def report_on(name: str, views: Sequence[View], trial: Trial, min_score: float) -> ClassReport:
-    corners = int(np.median([view.inner_features for view in views]))
+def report_on(name: str, views: Sequence[ViewFeatures], trial: Trial, min_score: float) -> ClassReport:
+    corners = int(np.median([view.inner_corners or 0 for view in views]))
     recall, warnings = trial.recall(min_score), []
     if corners < _PLAIN:
         warnings.append(

@@ -15,7 +15,7 @@ from dasc_ros.ros.memory import return_free_memory
 def load(path: Path) -> Recognizer:
     """A recognizer that is warm. Its `model` describes it, but can no longer be saved."""
     recognizer = Recognizer.load(path)
-    recognizer.model = recognizer.model.without_catalogues()  # the detector has its own copy
+    recognizer.model = recognizer.model.without_views()  # the detector has its own copy
     return_free_memory()
     recognizer.warm_up()
     return recognizer

@@ -9,7 +9,8 @@ from std_msgs.msg import Header
 from vision_msgs.msg import VisionInfo
 
 from dasc_ros.io.drawing import annotate
-from dasc_ros.model import FORMAT_VERSION, Model
+from dasc_ros.model import Model
+from dasc_ros.model.migrations import FORMAT_VERSION
 from dasc_ros.records import Array, Detection, Result
 from dasc_ros.ros.parameters import Parameters
 from dasc_ros.ros.spatial_messages import MESSAGES, Located, detections_3d, markers

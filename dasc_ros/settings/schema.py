@@ -1,6 +1,6 @@
 """Declares a setting once, for the command line, YAML, ROS parameters and the model file."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any
 
 from dasc_ros.errors import SettingsError
@@ -9,10 +9,19 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def setting(
-    default: Any, meaning: str, *, within: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
+    default: Any,
+    meaning: str,
+    *,
+    within: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+    formerly: Any = MISSING,
 ) -> Any:
-    """A field whose type is its default's. `within` includes both ends."""
-    return field(default=default, metadata={"meaning": meaning, "within": within, "choices": choices})
+    """A field whose type is its default's. `within` includes both ends.
+
+    A setting that some model files lack gives as `formerly` the value that describes those models.
+    """
+    metadata = {"meaning": meaning, "within": within, "choices": choices, "formerly": formerly}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)

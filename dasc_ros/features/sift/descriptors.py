@@ -4,7 +4,7 @@ import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
-from dasc_ros.features.sift.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Pyramid, sample, square_of
+from dasc_ros.features.sift.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Axes, Pyramid, sample, square_of
 from dasc_ros.records import Array
 from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import load, maximum, minimum, store, total
@@ -34,23 +34,22 @@ def describe(pyramid: Pyramid, keypoints: Array, settings: FeatureSettings) -> t
     """(N, 128) SIFT of unit length, less where the window is flat; and (N, 16) colours, 0 if grey."""
     sift = np.empty((len(keypoints), SIFT_SIZE), np.float32)
     colours = np.zeros((len(keypoints), COLOUR_SIZE), np.float32)
-    image = (pyramid.planes, pyramid.levels, pyramid.has_colour)
-    split_rows(_describe, len(keypoints), image, keypoints, settings.root_sift, sift, colours, least=128)
+    split_rows(_describe, len(keypoints), pyramid, keypoints, settings.root_sift, sift, colours, least=128)
     return sift, colours
 
 
 @inlined
-def _frame(keypoint: Array, samples: float) -> tuple:
+def _axes_of(keypoint: Array, samples: float) -> Axes:
     spacing, angle = np.float64(keypoint[SIZE]) / samples, np.float64(keypoint[ANGLE])
     along_x, along_y = spacing * np.cos(angle), spacing * np.sin(angle)
-    return np.float64(keypoint[X]), np.float64(keypoint[Y]), along_x, along_y, -along_y, along_x
+    return Axes(np.float64(keypoint[X]), np.float64(keypoint[Y]), along_x, along_y, -along_y, along_x)
 
 
 @kernel
 def _orient(start: int, stop: int, planes: Array, levels: Array, keypoints: Array) -> None:
     patch, weights = np.empty(_ANGLE_POINTS.shape[1], np.float32), _ANGLE_WEIGHTS
     for keypoint in keypoints[start:stop]:
-        sample(planes, levels, GREY, _frame(keypoint, 11.0), _ANGLE_POINTS, patch)
+        sample(planes, levels, GREY, _axes_of(keypoint, 11.0), _ANGLE_POINTS, patch)
         dx = dy = load(weights, 0, 8) * 0
         for row in range(_ANGLE_SIDE):
             at = (row + 1) * _ANGLE_ROW + 1
@@ -99,15 +98,15 @@ def _normalise(values: Array, root: bool) -> None:
 
 @kernel
 def _describe(
-    start: int, stop: int, image: tuple, keypoints: Array, root: bool, sift: Array, colours: Array
+    start: int, stop: int, pyramid: Pyramid, keypoints: Array, root: bool, sift: Array, colours: Array
 ) -> None:
-    planes, levels, has_colour = image
+    planes, levels = pyramid.planes, pyramid.levels
     patch, bins = np.empty(_POINTS.shape[1], np.float32), np.empty((8, _SIDE, _SIDE), np.float32)
     for row in range(start, stop):
-        sample(planes, levels, GREY, _frame(keypoints[row], float(_SIDE)), _POINTS, patch)
+        sample(planes, levels, GREY, _axes_of(keypoints[row], float(_SIDE)), _POINTS, patch)
         _histograms(patch, bins, sift[row])
         _normalise(sift[row], root)
-        for plane in range(RED_GREEN, YELLOW_BLUE + 1 if has_colour else 0):
-            sample(planes, levels, plane, _frame(keypoints[row], 4.0), _COLOUR_POINTS, patch)
+        for plane in range(RED_GREEN, YELLOW_BLUE + 1 if pyramid.has_colour else 0):
+            sample(planes, levels, plane, _axes_of(keypoints[row], 4.0), _COLOUR_POINTS, patch)
             for at in range(COLOUR_SIZE // 2):  # the ring around the middle sample
                 colours[row, 2 * at + plane - RED_GREEN] = patch[at + (at >= 4)]

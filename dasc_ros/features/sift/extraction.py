@@ -1,6 +1,7 @@
 """The feature stage as a whole: `measure` an image, then `embed` the measurements as descriptors."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,10 +34,33 @@ class Measurements:
         return Measurements(self.keypoints[rows], self.sift[rows], self.colours[rows])
 
 
-@dataclass(frozen=True, eq=False)
-class Whitening:
+class Whitening(NamedTuple):
     mean: Array  # (128,)
     projection: Array  # (128, whitened size)
+
+
+@dataclass(frozen=True, eq=False)
+class SiftFeatures:
+    """An image's features, one row each."""
+
+    pyramid: Pyramid
+    keypoints: Array  # (N, 4): x, y, window side and angle, in the pyramid's level 0
+    descriptors: Array  # (N, d) float32
+    has_detail: bool  # a grid has features even in a blank frame
+    input_size: tuple[int, int]  # the image's width and height, before it was rescaled
+
+    @property
+    def to_input(self) -> Array:
+        """The factors for x and y, from the pyramid's level 0 to the image's pixels."""
+        return np.divide(self.input_size, self.pyramid.size)
+
+
+def extract_features(image: Array, whitening: Whitening | None, settings: FeatureSettings) -> SiftFeatures:
+    pyramid = pyramid_of(image, settings)
+    measured = measure(pyramid, settings)
+    descriptors = embed(measured, whitening, settings)
+    size = (image.shape[1], image.shape[0])
+    return SiftFeatures(pyramid, measured.keypoints, descriptors, bool(measured.sift.any()), size)
 
 
 def descriptor_width(settings: FeatureSettings, *, colour: bool = True) -> int:
@@ -86,12 +110,12 @@ def embed(measured: Measurements, whitening: Whitening | None, settings: Feature
     """(N, d) float32 descriptors of unit length: SIFT, then colour if the settings use it."""
     if whitening is None and not settings.colour_weight:
         return measured.sift
-    mean, projection = np.zeros(SIFT_SIZE, np.float32), np.empty((0, SIFT_SIZE), np.float32)
-    if whitening is not None:
-        mean, projection = whitening.mean, whitening.projection
+    if whitening is None:
+        whitening = Whitening(np.zeros(SIFT_SIZE, np.float32), np.empty((0, SIFT_SIZE), np.float32))
     out = np.empty((len(measured), descriptor_width(settings)), np.float32)
-    arrays = (measured.sift, measured.colours), (mean, projection)
-    split_rows(_embed, len(out), *arrays, settings.colour_weight, out, least=512)
+    split_rows(
+        _embed, len(out), measured.sift, measured.colours, whitening, settings.colour_weight, out, least=512
+    )
     return out
 
 
@@ -130,8 +154,10 @@ def _project(sift: Array, mean: Array, projection: Array, out: Array) -> None:
 
 
 @kernel
-def _embed(start: int, stop: int, measured: tuple, whitening: tuple, weight: float, out: Array) -> None:
-    (sift, colours), (mean, projection) = measured, whitening
+def _embed(
+    start: int, stop: int, sift: Array, colours: Array, whitening: Whitening, weight: float, out: Array
+) -> None:
+    mean, projection = whitening
     size = projection.shape[1]
     for row in range(start, stop):
         if len(projection):

@@ -3,7 +3,9 @@
 Keypoints are (N, 4) float32 rows of x, y, the window's side and its angle, in level 0's pixels.
 """
 
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +19,22 @@ from dasc_ros.threads import side_by_side
 
 X, Y, SIZE, ANGLE = range(4)
 
-_WEAKEST = 1.0
+_WEAKEST = 1.0  # rounding to whole grey levels alone gives corners nearly this strong
 _CLEAR = 25.0  # noise gives no corner this strong; an image without one is blank
-_BORDER = 4
+_BORDER = 4  # pixels that the corner measure and its neighbours need
 _CELL = 24  # corners compete with the others in a square of this side, in their level's pixels
 _SPREAD = 0.6  # 0 takes the strongest corners of the image, 1 the strongest of each square
 _COARSE_BONUS = 1.15  # for each level: coarse corners are few, and see more of an object
+
+
+class _Points(NamedTuple):
+    """The places that could become keypoints, as float32 arrays."""
+
+    x: Array
+    y: Array
+    level: Array
+    priority: Array
+    strength: Array
 
 
 def find_keypoints(
@@ -34,27 +46,36 @@ def find_keypoints(
     """
     levels = pyramid.levels[: settings.levels]
     if settings.keypoints == "grid":
-        points, most = _grid(levels, settings.grid_step), MAX_FEATURES
+        points = _grid(levels, settings.grid_step)
+        most = MAX_FEATURES
     else:
-        points, most = _corners(pyramid.planes[GREY], levels), settings.max_features
-        is_clear = points[:, 4] > _CLEAR
-        points = points[is_clear if clear_only or not is_clear.any() else slice(None), :4]
+        points = _corners(pyramid.planes[GREY], levels)
+        most = settings.max_features
+    is_clear = points.strength > _CLEAR
+    rows = np.flatnonzero(is_clear) if clear_only or not is_clear.any() else np.arange(len(is_clear))
     if within is not None:
-        points = points[within[points[:, 1].astype(int), points[:, 0].astype(int)] > 0]
-    if len(points) > most:
-        points = points[np.sort(np.argpartition(-points[:, 3], most)[:most])]
-    points[:, SIZE], points[:, ANGLE] = settings.patch_size * STEP ** points[:, 2], 0
-    return np.ascontiguousarray(points)
+        rows = rows[within[points.y[rows].astype(int), points.x[rows].astype(int)] > 0]
+    if len(rows) > most:
+        rows = rows[np.sort(np.argpartition(-points.priority[rows], most)[:most])]
+    keypoints = np.zeros((len(rows), 4), np.float32)
+    keypoints[:, X] = points.x[rows]
+    keypoints[:, Y] = points.y[rows]
+    keypoints[:, SIZE] = settings.patch_size * STEP ** points.level[rows]
+    return keypoints
 
 
-def _grid(levels: Array, step: int) -> Array:
-    """Rows of x, y, level and priority."""
-    points = []
+def _joined(parts: Sequence[_Points]) -> _Points:
+    return _Points(*(np.concatenate(field, dtype=np.float32) for field in zip(*parts, strict=True)))
+
+
+def _grid(levels: Array, step: int) -> _Points:
+    parts = []
     for level, (_, height, width) in enumerate(levels):
         across, down = (np.arange((side - 1) % step / 2 + 0.5, side, step) / side for side in (width, height))
         x, y = (each.ravel() for each in np.meshgrid(across * levels[0, 2], down * levels[0, 1]))
-        points.append(np.stack([x, y, np.full_like(x, level), level + np.arange(len(x)) * 0.618 % 1], axis=1))
-    return np.concatenate(points).astype(np.float32)
+        priority = level + np.arange(len(x)) * 0.618 % 1  # the golden ratio thins a level out evenly
+        parts.append(_Points(x, y, np.full_like(x, level), priority, strength=np.full_like(x, np.inf)))
+    return _joined(parts)
 
 
 @inlined
@@ -88,8 +109,8 @@ def _peak_offset(before: float, peak: float, after: float) -> float:
 
 
 @kernel
-def _level_corners(grey: Array, height: int, width: int, points: Array, count: int) -> int:
-    """Append the local maxima as rows of `_corners`, with their place and strength filled in."""
+def _level_corners(grey: Array, height: int, width: int, points: _Points, count: int) -> int:
+    """Append the local maxima to `points`, with their strength and their place in this level."""
     sums, strength = np.zeros((3, width + 32), np.float32), np.zeros((3, width + 32), np.float32)
     for y in range(_BORDER - 2, height - _BORDER):
         above, here, below = (y - 1) % 3, y % 3, (y + 1) % 3
@@ -104,30 +125,40 @@ def _level_corners(grey: Array, height: int, width: int, points: Array, count: i
             while bits:
                 x = first + lowest_bit(bits)
                 peak = strength[here, x]
-                points[count, 0] = x + 0.5 + _peak_offset(strength[here, x - 1], peak, strength[here, x + 1])
-                points[count, 1] = y + 0.5 + _peak_offset(strength[above, x], peak, strength[below, x])
-                points[count, 4] = peak
-                count, bits = count + 1, bits & (bits - 1)
+                across = _peak_offset(strength[here, x - 1], peak, strength[here, x + 1])
+                down = _peak_offset(strength[above, x], peak, strength[below, x])
+                points.x[count] = x + 0.5 + across
+                points.y[count] = y + 0.5 + down
+                points.strength[count] = peak
+                count += 1
+                bits &= bits - 1
     return count
 
 
-def _corners(grey: Array, levels: Array) -> Array:
-    """Rows of x, y, level, priority and strength. Level 0 has as many pixels as all the others."""
+def _corners(grey: Array, levels: Array) -> _Points:
+    """Level 0 has as many pixels as all the others."""
     halves = (partial(_ranked_corners, grey, levels, *span) for span in ((0, 1), (1, len(levels))))
-    return np.concatenate(side_by_side(*halves))
+    return _joined(side_by_side(*halves))
 
 
 @kernel
-def _ranked_corners(grey: Array, levels: Array, start: int, stop: int) -> Array:
-    points, count = np.empty(((levels[:, 1] * levels[:, 2]).sum() // 4 + 1, 5), np.float32), 0
+def _ranked_corners(grey: Array, levels: Array, start: int, stop: int) -> _Points:
+    room = np.empty((5, (levels[:, 1] * levels[:, 2]).sum() // 4 + 1), np.float32)
+    points = _Points(room[0], room[1], room[2], room[3], room[4])
+    count = 0
     for level in range(start, stop):
         top, height, width = levels[level]
-        first, count = count, _level_corners(grey[top:], height, width, points, count)
+        first = count
+        count = _level_corners(grey[top:], height, width, points, count)
         crowding = np.zeros((height // _CELL + 1, width // _CELL + 1))
-        for point in points[first:count]:
-            crowding[int(point[1]) // _CELL, int(point[0]) // _CELL] += point[4]
+        for at in range(first, count):
+            crowding[int(points.y[at]) // _CELL, int(points.x[at]) // _CELL] += points.strength[at]
         gains = _COARSE_BONUS**level / crowding**_SPREAD
-        for point in points[first:count]:
-            point[2], point[3] = level, point[4] * gains[int(point[1]) // _CELL, int(point[0]) // _CELL]
-            point[0], point[1] = point[0] * levels[0, 2] / width, point[1] * levels[0, 1] / height
-    return points[:count]
+        for at in range(first, count):
+            gain = gains[int(points.y[at]) // _CELL, int(points.x[at]) // _CELL]
+            points.level[at] = level
+            points.priority[at] = points.strength[at] * gain
+            points.x[at] = points.x[at] * levels[0, 2] / width
+            points.y[at] = points.y[at] * levels[0, 1] / height
+    x, y, level_of, priority, strength = points
+    return _Points(x[:count], y[:count], level_of[:count], priority[:count], strength[:count])

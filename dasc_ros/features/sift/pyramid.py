@@ -3,8 +3,8 @@
 Positions are continuous: the first pixel spans 0 to 1, and level L is level 0 divided by STEP**L.
 """
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,8 +24,7 @@ _BLUR = cv2.getGaussianKernel(3, 0.6, cv2.CV_32F)
 _DARKNESS = 30  # added to B + G + R, so that noise in the dark has no strong colour
 
 
-@dataclass(frozen=True, eq=False)
-class Pyramid:
+class Pyramid(NamedTuple):
     planes: Array  # (3, rows, columns) float32: grey and two opponent colours; levels lie below each other
     levels: Array  # (L, 3) int64: each level's first row, height and width
     has_colour: bool
@@ -109,6 +108,17 @@ def _opponent_colours(image: Array, out: Array) -> bool:
     return bool(coloured > 0)
 
 
+class Axes(NamedTuple):
+    """Where a patch lies in level 0: its middle, and the steps along its rows and down its columns."""
+
+    x: float
+    y: float
+    along_x: float
+    along_y: float
+    down_x: float
+    down_y: float
+
+
 def square_of(side: int) -> Array:
     """Points for `sample`: a square grid around 0, row after row, filled up to whole vectors."""
     y, x = np.divmod(np.arange(side**2 + -(side**2) % 16), side)
@@ -116,17 +126,16 @@ def square_of(side: int) -> Array:
 
 
 @inlined
-def sample(planes: Array, levels: Array, plane: int, frame: tuple, points: Array, out: Array) -> None:
-    """Sample at the (2, N) `points` of a frame, on the level that suits a spacing of 1 in that frame.
-
-    `frame` is its origin and its two axes: (x, y, xx, xy, yx, yy). Not even NaN reads outside the image.
-    """
-    x, y, along_x, along_y, down_x, down_y = frame
-    level, spacing = 0 if plane == GREY else _FIRST_COLOUR_LEVEL, abs(along_x * down_y - along_y * down_x)
+def sample(planes: Array, levels: Array, plane: int, axes: Axes, points: Array, out: Array) -> None:
+    """Sample at the (2, N) `points`, on the level that suits a step. Not even NaN reads outside it."""
+    x, y, along_x, along_y, down_x, down_y = axes
+    level = 0 if plane == GREY else _FIRST_COLOUR_LEVEL
+    spacing = abs(along_x * down_y - along_y * down_x)
     while level < len(levels) - 1 and spacing > 0.99 * (2 << level):
         level += 1
     top, height, width = levels[level, 0], levels[level, 1], levels[level, 2]
-    to_x, to_y, pixels = width / levels[0, 2], height / levels[0, 1], planes[plane, top]
+    to_x, to_y = width / levels[0, 2], height / levels[0, 1]
+    pixels = planes[plane, top]
     for at in range(0, points.shape[1], 16):
         along, down = load(points, (0, at), 16), load(points, (1, at), 16)
         u = along * (along_x * to_x) + down * (down_x * to_x) + (x * to_x - 0.5)

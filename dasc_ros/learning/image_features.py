@@ -1,4 +1,4 @@
-"""Goes through the training photos once, and keeps only what learning needs of each."""
+"""The features of whole images, for the classifiers."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,50 +6,13 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from dasc_ros.detection.catalogue import restored
-from dasc_ros.errors import DataError
 from dasc_ros.features.sift.extraction import Whitening, embed, measure, pyramid_of
 from dasc_ros.features.sift.pyramid import rescaled, working_scale
-from dasc_ros.learning.background import background_size
-from dasc_ros.learning.clutter import dead_leaves
-from dasc_ros.learning.study import StudiedPhoto, View, study_photo
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress
 from dasc_ros.settings.method import MethodSettings
 from dasc_ros.threads import map_in_order
 
-_SCENES = 6  # generated images to put behind the views' copies
-_MOST_SURROUNDINGS = 1000  # features of one photo
-
 LazyFeatures = Callable[[], tuple[Array, Array]]
-
-
-def study_photos(
-    dataset: Dataset, whitening: Whitening | None, settings: MethodSettings, progress: Progress
-) -> list[StudiedPhoto]:
-    random = np.random.default_rng([settings.seed, 0, 1])
-    scenes = [dead_leaves(random) for _ in range(_SCENES)]
-    surroundings = min(background_size(settings) * 5 // 4 // len(dataset.samples) + 1, _MOST_SURROUNDINGS)
-
-    def study(at: int) -> StudiedPhoto:
-        photo, random = dataset.samples[at].load(), np.random.default_rng([settings.seed, at, 2])
-        return study_photo(photo, scenes, surroundings, whitening, settings, random)
-
-    count = len(dataset.samples)
-    return list(progress(map_in_order(study, range(count)), "Studying photos", count))
-
-
-def views_by_class(photos: Sequence[StudiedPhoto]) -> dict[str, list[View]]:
-    views: dict[str, list[View]] = {}
-    for photo in photos:
-        for name, view in photo.views:
-            views.setdefault(name, []).append(view)
-    return views
-
-
-def view_features(views: Sequence[View], settings: MethodSettings) -> Array:
-    """The features that the views' dictionary learns from."""
-    descriptors = np.concatenate([view.descriptors for view in views])
-    return restored(_some(descriptors, settings.class_features, settings.seed))
 
 
 def whole_images(
@@ -95,20 +58,14 @@ def image_features(
     def some_of(at: int) -> Array:
         descriptors = images[at]()[1]
         most = 2 * settings.class_features // counts[labels[at]] + 1  # some images have fewer than their part
-        return _some(descriptors[descriptors.any(axis=1)], most, [settings.seed, at])
+        return some_rows(descriptors[descriptors.any(axis=1)], most, [settings.seed, at])
 
     parts = list(progress(map_in_order(some_of, range(len(images))), "Describing photos", len(images)))
     pools = (
         np.concatenate([parts[at] for at in np.flatnonzero(labels == label)]) for label in sorted(counts)
     )
-    return [_some(pool, settings.class_features, settings.seed) for pool in pools]
+    return [some_rows(pool, settings.class_features, settings.seed) for pool in pools]
 
 
-def require_features(classes: Sequence[str], has_features: Sequence[bool]) -> None:
-    for name, has in zip(classes, has_features, strict=True):
-        if not has:
-            raise DataError(f"class {name!r} has no features to learn from: its views are blank or too small")
-
-
-def _some(rows: Array, most: int, seed: int | list[int]) -> Array:
+def some_rows(rows: Array, most: int, seed: int | list[int]) -> Array:
     return rows[np.sort(np.random.default_rng(seed).permutation(len(rows))[:most])]

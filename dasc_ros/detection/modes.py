@@ -1,0 +1,140 @@
+"""Finds the places where votes gather. Each is a candidate for an object."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dasc_ros.compiled import inlined, kernel
+from dasc_ros.detection.voting import Place, Votes, agreement
+from dasc_ros.records import Array
+from dasc_ros.simd import load, peak_of
+from dasc_ros.threads import share_rows
+
+_SEEDS = 128  # a class's strongest votes, or an eighth of them, where the search starts; it bounds the time
+_WEAKEST_MODE = 0.1  # about two doubtful votes
+_SHIFTS = 2  # of the mean shift; verification refines the place anyway
+
+
+class Modes(NamedTuple):
+    """One entry for each mode."""
+
+    owner: Array  # int32: the class
+    x: Array  # float32, like a vote's
+    y: Array
+    log_size: Array
+    weight: Array
+
+
+class Members(NamedTuple):
+    """The votes near one mode."""
+
+    votes: Array  # their numbers
+    parts: Array  # their shares of the mass
+    mass: float
+
+
+def find_modes(votes: Votes, features: int, most: int) -> Modes:
+    """The `most` heaviest modes, heaviest first. `features` is the frame's number of them."""
+    counts = np.diff(votes.edges)
+    voted = np.flatnonzero(counts)
+    owners = voted[np.argsort(-counts[voted])]  # the most work first, to share it evenly
+    modes = Modes(np.repeat(owners.astype(np.int32), most), *np.zeros((4, len(owners) * most), np.float32))
+
+    def search(rows: Array) -> None:
+        for row in rows:
+            owner = owners[row]
+            strongest = np.argsort(-votes.weight[votes.edges[owner] : votes.edges[owner + 1]])
+            seeds = strongest[: max(_SEEDS, len(strongest) // 8)]
+            _class_modes(votes, owner, seeds, features, modes, row * most, most)
+
+    share_rows(search, len(owners))
+    found = np.flatnonzero(modes.weight > 0)
+    heaviest = found[np.argsort(-modes.weight[found], kind="stable")[:most]]
+    return Modes(*(each[heaviest] for each in modes))
+
+
+@kernel
+def members_of(votes: Votes, modes: Modes, row: int) -> Members:
+    owner = modes.owner[row]
+    start, stop = votes.edges[owner], votes.edges[owner + 1]
+    near = np.empty(stop - start, np.float32)
+    place = Place(modes.x[row], modes.y[row], modes.log_size[row])
+    mass = agreement(votes, owner, votes.weight[start:stop], place, near) + 1e-3
+    members = np.flatnonzero(near)
+    return Members(members + start, near[members] / mass, mass)
+
+
+@kernel
+def _class_modes(
+    votes: Votes, owner: int, seeds: Array, features: int, modes: Modes, first: int, most: int
+) -> None:
+    """Take the heaviest mode, use up its features, and repeat. They go into `modes` from `first` on."""
+    start, stop = votes.edges[owner], votes.edges[owner + 1]
+    weights = votes.weight[start:stop].copy()
+    voters = votes.feature[start:stop]
+    near = np.empty(stop - start, np.float32)
+    is_used = np.zeros(features, np.bool_)
+    masses = np.full(len(seeds) + -len(seeds) % 16, -1, np.float32)
+    for at, seed in enumerate(seeds):
+        masses[at] = agreement(votes, owner, weights, _place_of(votes, start + seed), near)
+    for row in range(first, first + most):
+        best = _heaviest_seed(votes, owner, weights, seeds, masses, near)
+        mass = masses[best]
+        if not mass >= _WEAKEST_MODE:
+            return
+        masses[best] = 0
+        for _ in range(_SHIFTS):
+            place = _mean_place(votes, start, near, mass)
+            mass = agreement(votes, owner, weights, place, near)
+        modes.x[row], modes.y[row], modes.log_size[row] = place
+        modes.weight[row] = mass
+        for at in range(len(voters)):
+            is_used[voters[at]] |= near[at] > 0
+        for at in range(len(voters)):
+            weights[at] *= not is_used[voters[at]]
+
+
+@inlined
+def _heaviest_seed(votes: Votes, owner: int, weights: Array, seeds: Array, masses: Array, near: Array) -> int:
+    """Masses only fall, so only those that lead are brought up to date. `near` is left as the winner's."""
+    best = _largest_at(masses)
+    while True:
+        masses[best] = agreement(
+            votes, owner, weights, _place_of(votes, votes.edges[owner] + seeds[best]), near
+        )
+        rival = _largest_at(masses)
+        if not masses[best] < masses[rival]:
+            return best
+        best = rival
+
+
+@inlined
+def _largest_at(masses: Array) -> int:
+    best, most = 0, np.float32(-1)
+    for at in range(0, len(masses), 16):
+        lane, mass = peak_of(load(masses, at, 16))
+        if mass > most:
+            best, most = at + lane, mass
+    return best
+
+
+@inlined
+def _place_of(votes: Votes, at: int) -> Place:
+    return Place(votes.x[at], votes.y[at], votes.log_size[at])
+
+
+@inlined
+def _mean_place(votes: Votes, start: int, near: Array, mass: float) -> Place:
+    return Place(
+        _weighted_sum(votes.x[start:], near) / mass,
+        _weighted_sum(votes.y[start:], near) / mass,
+        _weighted_sum(votes.log_size[start:], near) / mass,
+    )
+
+
+@inlined
+def _weighted_sum(values: Array, weights: Array) -> float:
+    result = np.float32(0)
+    for at in range(len(weights)):
+        result += values[at] * weights[at]
+    return float(result)

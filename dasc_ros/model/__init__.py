@@ -1,0 +1,114 @@
+"""All that training learned."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from dasc_ros.classification import Classifier
+from dasc_ros.detection.detector import DetectedClass
+from dasc_ros.detection.index import FeatureIndex
+from dasc_ros.detection.views import Views
+from dasc_ros.detection.weights import Weights
+from dasc_ros.errors import ModelError
+from dasc_ros.features.sift.extraction import Whitening
+from dasc_ros.learning.background import Background
+from dasc_ros.learning.dictionaries import Dictionary
+from dasc_ros.limits import MAX_CLASSES
+from dasc_ros.model.archive import read_archive, write_archive
+from dasc_ros.model.checks import check_model
+from dasc_ros.records import NO_LABEL, Array, ClassReport
+from dasc_ros.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class TaughtClass:
+    number: int  # its label on the features topic, kept for life
+    report: ClassReport
+    dictionary: Dictionary
+    views: Views | None = None  # if the model detects
+    index: FeatureIndex | None = None  # SIFT's features on those views
+    offset: float = 0.0  # added to the log-odds of its detections
+
+    @property
+    def name(self) -> str:
+        return self.report.name
+
+    def for_detector(self) -> DetectedClass:
+        assert self.views is not None and self.index is not None
+        return DetectedClass(self.views, self.index, self.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    whitening: Whitening | None
+    taught: tuple[TaughtClass, ...] = ()
+    background: Background | None = None  # if the model detects
+    weights: Weights = field(default_factory=Weights)
+    classifier: Classifier | None = None
+    revision: int = 0  # 1 when trained, and one more with each change
+    next_number: int = 0  # a removed class's number is not given out again
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.taught)
+
+    @property
+    def label_numbers(self) -> tuple[int, ...]:
+        return tuple(each.number for each in self.taught)
+
+    @property
+    def reports(self) -> tuple[ClassReport, ...]:
+        return tuple(each.report for each in self.taught)
+
+    @property
+    def by_name(self) -> dict[str, TaughtClass]:
+        return {each.name: each for each in self.taught}
+
+    @property
+    def dictionaries(self) -> dict[str, Dictionary]:
+        return {each.name: each.dictionary for each in self.taught}
+
+    @property
+    def atoms(self) -> list[Array]:
+        """The parts of the global dictionary (Eq. 11): the classes', and then the background's."""
+        own = [each.dictionary.atoms for each in self.taught]
+        return own if self.background is None else [*own, self.background.atoms]
+
+    def with_dictionaries(self, dictionaries: Mapping[str, Dictionary]) -> Model:
+        """A known class keeps its number, its place and all else; a new one takes the next number."""
+        taught, number = self.by_name, self.next_number
+        for name, dictionary in dictionaries.items():
+            if name in taught:
+                taught[name] = replace(taught[name], dictionary=dictionary)
+            else:
+                taught[name] = TaughtClass(number, ClassReport(name, 0, 0, None), dictionary)
+                number += 1
+        if len(taught) > MAX_CLASSES or number > NO_LABEL:
+            raise ModelError(f"a model holds {MAX_CLASSES:,} classes at most, and {NO_LABEL:,} in its life")
+        return replace(self, taught=tuple(taught.values()), next_number=number)
+
+    def with_classes(self, changed: Sequence[TaughtClass]) -> Model:
+        """Each takes the place of the class of its name."""
+        taught = self.by_name | {each.name: each for each in changed}
+        return replace(self, taught=tuple(taught.values()))
+
+    def without_views(self) -> Model:
+        """All but what the detector has copied, which takes most of the memory. It cannot be saved."""
+        taught = tuple(replace(each, views=None, index=None) for each in self.taught)
+        return replace(self, taught=taught, background=None)
+
+    def save(self, path: str | Path) -> None:
+        """Replace `path` atomically: if this fails, the old file is intact."""
+        write_archive(Path(path), self)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Model:
+        model = read_archive(Path(path), cls)
+        try:
+            check_model(model)
+        except ModelError as error:
+            raise ModelError(f"{path} is damaged: {error}") from error
+        return model

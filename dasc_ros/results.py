@@ -1,0 +1,69 @@
+"""Turns what the stages found, by number and in working pixels, into the result that users get."""
+
+import numpy as np
+
+from dasc_ros.detection.detector import Detector
+from dasc_ros.detection.labelling import FeatureLabels
+from dasc_ros.detection.objects import Objects, voters_of
+from dasc_ros.features.sift.extraction import SiftFeatures
+from dasc_ros.model import Model
+from dasc_ros.records import NO_CLUSTER, NO_LABEL, Array, Detection, Features, Result, Sighting
+
+
+class ResultWriter:
+    def __init__(self, model: Model, detector: Detector | None) -> None:
+        self._names = np.array([*model.classes, None], object)  # NO_OWNER picks the last
+        self._numbers = np.array([*model.label_numbers, NO_LABEL], np.uint16)
+        self._detector = detector
+
+    def result(
+        self,
+        features: SiftFeatures,
+        labels: FeatureLabels,
+        objects: Objects | None,
+        class_scores: Array,
+        min_score: float,
+    ) -> Result:
+        detections = [] if objects is None else self._detections(objects, features, min_score)
+        labelled = Features(
+            xy=(features.keypoints[:, :2] * features.to_input).astype(np.float32),
+            labels=self._names[labels.owners].tolist(),
+            label_numbers=self._numbers[labels.owners],
+            scores=labels.scores,
+            clusters=np.where(labels.clusters < len(detections), labels.clusters, np.int32(NO_CLUSTER)),
+        )
+        best_first = np.argsort(-class_scores, kind="stable")
+        ranking = [(self._names[at], float(class_scores[at])) for at in best_first if class_scores[at] > 0]
+        return Result(ranking[0][0] if ranking else None, ranking, labelled, detections)
+
+    def _detections(self, objects: Objects, features: SiftFeatures, min_score: float) -> list[Detection]:
+        assert self._detector
+        count = np.count_nonzero(objects.chances >= min_score)
+        boxes = np.minimum(objects.boxes * np.tile(features.to_input, 2), features.input_size * 2).tolist()
+        maps = objects.maps * features.to_input[:, None]
+        hulls = maps[..., :2] @ self._detector.bank.hulls[objects.views] + maps[..., 2:]
+        outlines = hulls.transpose(0, 2, 1).clip(0, features.input_size).astype(np.float32)
+        return [
+            Detection(
+                self._names[objects.owners[row]],
+                float(objects.chances[row]),
+                tuple(boxes[row]),
+                outline=outlines[row],
+                sighting=self._sighting(objects, row, maps[row], voters),
+            )
+            for row, voters in enumerate(voters_of(objects, count))
+        ]
+
+    def _sighting(self, objects: Objects, row: int, to_image: Array, voters: Array) -> Sighting:
+        assert self._detector
+        votes, owner = objects.votes, objects.owners[row]
+        first_view = self._detector.bank.firsts[owner]
+        return Sighting(
+            view=int(objects.views[row] - first_view),
+            to_image=to_image,
+            features=votes.feature[voters],
+            stored=votes.stored[voters] - self._detector.first_stored[owner],
+            views=votes.view_id[voters] - first_view,
+            points=votes.point[voters].view(np.float32).reshape(-1, 2),
+            weights=votes.weight[voters],
+        )
