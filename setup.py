@@ -24,6 +24,7 @@ setup(
         ("share/dasc_ros/config", files_in("config")),
     ],
     install_requires=[
+        "filelock",
         "matplotlib",
         "numba>=0.56",
         "numpy>=1.21",

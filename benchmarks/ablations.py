@@ -11,10 +11,12 @@ from scipy import sparse
 
 from benchmarks.commands import print_head, print_row
 from benchmarks.scoring import Answer, answers_of, boxes_alone, figures, matches, trained
+from benchmarks.stages import candidates_of, coded
 from dasc_ros import Model, Recognizer
 from dasc_ros.coding.dictionary import GlobalDictionary, response_shares
-from dasc_ros.detection.detector import CodedFrame
 from dasc_ros.detection.labelling import strongest_responses
+from dasc_ros.detection.responses import CodedFrame, FrameCoder
+from dasc_ros.features.sift.extraction import SiftFeatures
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.records import Array, Dataset, Detection, Features, Result
 
@@ -28,16 +30,16 @@ RETRAINED = {
 }
 
 
-class NearestAtoms(Recognizer):
+class NearestAtoms(FrameCoder):
     """Takes a feature's `count` most similar atoms in place of its sparse code."""
 
     def __init__(self, model: Model, count: int) -> None:
-        super().__init__(model)
-        self._all = GlobalDictionary([each.atoms for each in model.dictionaries], model.settings)
+        super().__init__(model.atoms, model.settings)
+        self._all = GlobalDictionary(model.atoms, model.settings)
         self._count = count
 
-    def code(self, image: Array) -> CodedFrame:
-        frame = super().code(image)
+    def code(self, features: SiftFeatures) -> CodedFrame:
+        frame = super().code(features)
         if not frame.pyramid.has_colour:
             return frame
         atoms, weights = self._all.index.strongest(frame.descriptors, self._count)
@@ -46,14 +48,20 @@ class NearestAtoms(Recognizer):
         return replace(frame, codes=codes, shares=response_shares(self._all.responses(codes)))
 
 
+def nearest_atoms(model: Model, count: int) -> Answer:
+    recognizer = Recognizer(model)
+    recognizer.coder = NearestAtoms(model, count)
+    return answers_of(recognizer)
+
+
 def votes_alone(recognizer: Recognizer) -> Answer:
     """Each mode's mean box, ranked by the weight of its votes."""
 
     def detect(image: Array) -> list[Detection]:
-        frame = recognizer.code(image)
-        found, size = recognizer.detector.candidates(frame), frame.pyramid.size
-        boxes = found.voted_boxes.clip(0, size * 2) * np.tile(np.divide(image.shape[1::-1], size), 2)
-        masses = np.minimum.accumulate(np.exp(found.evidence[..., 0].max(axis=1)))  # heaviest come first
+        frame = coded(recognizer, image)
+        found, size = candidates_of(recognizer, frame), frame.pyramid.size
+        boxes = found.fits.voted_boxes.clip(0, size * 2) * np.tile(np.divide(image.shape[1::-1], size), 2)
+        masses = np.minimum.accumulate(np.exp(found.evidence["votes"].max(axis=1)))  # heaviest come first
         names = np.array(recognizer.model.classes)[found.owners]
         return list(map(Detection, names, masses / (masses + 10), map(tuple, boxes)))
 
@@ -62,10 +70,10 @@ def votes_alone(recognizer: Recognizer) -> Answer:
 
 def equation_13_alone(recognizer: Recognizer) -> Answer:
     def answer(image: Array) -> Result:
-        frame, names = recognizer.code(image), [*recognizer.model.classes, None]
-        owners, scores = strongest_responses(frame.shares, len(names) - 1)
+        frame, names = coded(recognizer, image), [*recognizer.model.classes, None]
+        owners, scores, clusters = strongest_responses(frame.shares, len(names) - 1)
         xy = frame.keypoints[:, :2] * np.divide(image.shape[1::-1], frame.pyramid.size)
-        return Result(None, [], Features(xy, [names[each] for each in owners], owners, scores, owners), [])
+        return Result(None, [], Features(xy, [names[each] for each in owners], owners, scores, clusters), [])
 
     return answer
 
@@ -84,8 +92,8 @@ def variants(dataset: Dataset) -> Iterator[tuple[str, Answer]]:
     model = trained("groceries", dataset)
     yield "The defaults", answers_of(model)
     yield "Exact codes, not one pass on a shortlist", answers_of(model, solver_passes=0)
-    yield "The nearest atom, not a sparse code", answers_of(NearestAtoms(model, 1))
-    yield "The 6 nearest atoms, not a sparse code", answers_of(NearestAtoms(model, 6))
+    yield "The nearest atom, not a sparse code", nearest_atoms(model, 1)
+    yield "The 6 nearest atoms, not a sparse code", nearest_atoms(model, 6)
     yield "Votes alone, without verification", votes_alone(Recognizer(model))
     yield "Eq. 13 alone", equation_13_alone(Recognizer(model))
     yield "1,000 features a frame", answers_of(model, max_features=1000)

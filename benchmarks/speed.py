@@ -34,7 +34,7 @@ STAGES = {  # by the function that does each
     "Modes": "find_modes",
     "Verification": "verify",
     "Scores": "judge",
-    "Feature labels": "sharpen",
+    "Feature labels": "label_features",
     "The whole frame": "recognize",
 }
 

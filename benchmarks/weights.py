@@ -1,4 +1,4 @@
-"""Fits the weights in `dasc_ros.detection.scoring`, on training splits alone.
+"""Fits the weights in `dasc_ros.detection.weights`, on training splits alone.
 
 One set of weights must serve any model, so the candidates come from very different ones: many classes
 or one, many views or five, real surroundings or none. Each is tried on photos that it has not seen.
@@ -9,19 +9,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.commands import print_head, print_row
-from dasc_ros import Recognizer, train
-from dasc_ros.detection.verification import EVIDENCE, Candidates
+from benchmarks.scoring import trained
+from benchmarks.stages import candidates_of, coded
+from dasc_ros import Recognizer
+from dasc_ros.detection.responses import CodedFrame
+from dasc_ros.detection.views import NO_VIEW
+from dasc_ros.detection.voting import cast_votes
 from dasc_ros.geometry.boxes import mask_box, overlaps
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning.cutouts import cut_out, pasted, relit, warped
 from dasc_ros.records import Array, Dataset, Instance, Photo, Sample
 from tools.rendering import Placement, Product, products, render, training_views
+
+_THINNING = 8  # a photo has thousands of matches
 
 Trial = tuple[Dataset, list[Sample]]  # what a model is taught, and the photos that it is tried on
 
@@ -95,47 +102,79 @@ def _sample_of(photo: Photo) -> Sample:
     return Sample("rendered", tuple(each.label for each in photo.objects), lambda: photo)
 
 
-def candidates_in(
-    recognizer: Recognizer, photo: Photo, grey: bool
-) -> tuple[Candidates, Array, tuple[int, int]]:
-    """The candidates; their views' overlaps with the truth; and the working size."""
-    frame = recognizer.code(cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY) if grey else photo.image)
-    found, size = recognizer.detector.candidates(frame), frame.pyramid.size
-    boxes = found.boxes.clip(0, size * 2) * np.tile(np.divide(photo.image.shape[1::-1], size), 2)
-    fits = overlaps(boxes, [each.box for each in photo.objects]).reshape(
-        *found.views.shape, len(photo.objects)
-    )
-    is_same = np.array(recognizer.model.classes)[found.owners, None] == [each.label for each in photo.objects]
-    return found, (fits * is_same[:, None]).max(axis=2, initial=0), size
+class Examples(NamedTuple):
+    """One photo's matches or tried views."""
+
+    evidence: dict[str, Array]
+    overlaps: Array  # of the box that each leads to, with the true one; NaN where there is none
 
 
-def fit(records: Sequence[tuple], grey: bool = False) -> Array:
-    """The evidence's weights, and the constant. They are fitted on all views, and then scaled on each
-    mode's best, which is the one that gives a detection its score."""
-    evidence = np.concatenate([found.evidence for found, *_ in records])
-    evidence = evidence * [not (grey and name.startswith("colour")) for name in EVIDENCE]
-    is_tried = np.concatenate([found.views >= 0 for found, *_ in records]) & np.isfinite(evidence.sum(axis=2))
-    fits = np.concatenate([each[1] for each in records])
+def true_overlaps(recognizer: Recognizer, photo: Photo, frame: CodedFrame, boxes: Array, owners: Array) -> Array:
+    """Of (N, M, 4) boxes in the frame's pixels with the objects of their (N, M) classes."""
+    size = frame.pyramid.size
+    boxes = boxes.clip(0, size * 2) * np.tile(np.divide(photo.image.shape[1::-1], size), 2)
+    table = overlaps(boxes, [each.box for each in photo.objects]).reshape(*boxes.shape[:2], len(photo.objects))
+    is_same = np.array(recognizer.model.classes)[owners, None] == [each.label for each in photo.objects]
+    return (table * is_same).max(axis=2, initial=0)
+
+
+def view_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> Examples:
+    found = candidates_of(recognizer, frame)
+    fits = true_overlaps(recognizer, photo, frame, found.fits.boxes, found.owners[:, None])
+    is_tried = (found.fits.views != NO_VIEW) & np.isfinite(sum(found.evidence.values()))
+    return Examples(dict(found.evidence), np.where(is_tried, fits, np.nan))
+
+
+def match_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> Examples:
+    """Every match is made to vote, for the box of its view's hull."""
+    detector = recognizer.detector
+    matches = detector.matcher.match(frame.descriptors, frame.codes)
+    is_match = matches.views != NO_VIEW
+    everything = matches._replace(weights=is_match.astype(np.float32))
+    votes = cast_votes(frame.keypoints, everything, detector.stored_keypoints, detector.bank.owners)
+    hulls = detector.bank.hulls[votes.view_id]
+    points = votes.turn[:, None] * (hulls[:, 0] + 1j * hulls[:, 1]) + (votes.x + 1j * votes.y)[:, None]
+    boxes = np.c_[points.real.min(1), points.imag.min(1), points.real.max(1), points.imag.max(1)]
+    fits = true_overlaps(recognizer, photo, frame, boxes[:, None], detector.bank.owners[votes.view_id, None])
+    own = votes.feature, (matches.stored[votes.feature] == votes.stored[:, None]).argmax(axis=1)
+    evidence = {"cosine": matches.cosines[own], "share": matches.shares[own], "lead": matches.leads[own]}
+    return Examples({name: values[::_THINNING, None] for name, values in evidence.items()}, fits[::_THINNING])
+
+
+def fit(examples: Sequence[Examples], names: Sequence[str]) -> dict[str, float]:
+    """The weights of the evidence `names`, and the constant. They are fitted on all columns, and then
+    scaled on each row's best, which is the one that gives a detection its score."""
+    evidence = np.concatenate([np.stack([each.evidence[name] for name in names], axis=2) for each in examples])
+    fits = np.concatenate([each.overlaps for each in examples])
+    is_tried = np.isfinite(fits)
     weights = LogisticRegression(C=3, max_iter=1000).fit(evidence[is_tried], fits[is_tried] > 0.55).coef_[0]
     odds = np.where(is_tried, evidence @ weights, -np.inf)
     rows = np.flatnonzero(is_tried.any(axis=1))
     best = rows, odds.argmax(axis=1)[rows]
     scaling = LogisticRegression(C=100).fit(odds[best][:, None], fits[best] > 0.5)
-    return np.append(weights * scaling.coef_[0], scaling.intercept_)
+    return dict(zip(names, weights * scaling.coef_[0], strict=True)) | {"constant": scaling.intercept_[0]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    records: dict[bool, list[tuple]] = {False: [], True: []}
-    for taught, tried in trials(parser.parse_args().data):
-        recognizer = Recognizer(train(taught))
+    matches, colour, grey = [], [], []
+    for number, (taught, tried) in enumerate(trials(parser.parse_args().data)):
+        recognizer = Recognizer(trained(f"weights_{number}", taught))
         for photo in (sample.load() for sample in tried):
-            for grey, own in records.items():
-                own.append(candidates_in(recognizer, photo, grey))
-    print_head("Evidence", "Colour", "Grey")
-    for name, *weights in zip((*EVIDENCE, "constant"), *map(fit, records.values(), records), strict=True):
-        print_row(name, *(f"{weight:.1f}" for weight in weights))
+            frame = coded(recognizer, photo.image)
+            matches.append(match_examples(recognizer, photo, frame))
+            colour.append(view_examples(recognizer, photo, frame))
+            frame = coded(recognizer, cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY))
+            grey.append(view_examples(recognizer, photo, frame))
+    print_head("A match", "Weight")
+    for name, weight in fit(matches, list(matches[0].evidence)).items():
+        print_row(name, f"{weight:.1f}")
+    names = list(colour[0].evidence)
+    in_grey = fit(grey, [name for name in names if not name.startswith("colour")])
+    print_head("A candidate", "Colour", "Grey")
+    for name, weight in fit(colour, names).items():
+        print_row(name, f"{weight:.1f}", f"{in_grey.get(name, 0):.1f}")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,42 @@
-"""Changes a model's classes without its old images. The other classes keep their label numbers."""
+"""Changes a model without its old images. Classes keep their label numbers."""
 
-from dataclasses import replace
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
 
 from dasc_ros.errors import ModelError
+from dasc_ros.io.files import accessing
+from dasc_ros.learning.photo_log import new_photos
 from dasc_ros.model import Model
-from dasc_ros.records import Dataset, Progress, silent
-from dasc_ros.training import as_dataset, learn_classes
+from dasc_ros.records import Progress, silent
+from dasc_ros.training import Data, as_dataset, learn_photos
 
 
-def add_classes(model: Model, data: str | Path | Dataset, progress: Progress = silent) -> Model:
-    """A class whose name the model already has is taught anew, from `data` alone."""
+class ClassChange(NamedTuple):
+    """What an edit did to one class."""
+
+    name: str
+    views_before: int  # 0 for a new class
+    views_after: int
+    forgotten_photos: int  # replaced, or learned again with other labels
+
+
+def add_classes(model: Model, data: Data, progress: Progress = silent, *, replace: bool = False) -> Model:
+    """A class that the model already has gains the new views; with `replace`, it starts anew from them.
+
+    If the model knows every photo already, it is returned as it is.
+    """
     _require_editable(model)
-    return learn_classes(model, as_dataset(data, progress), progress)
+    dataset = as_dataset(data, progress)
+    if replace:
+        model = model.with_empty_classes(dataset.classes)
+    photos = new_photos(dataset, model.log, progress)
+    return learn_photos(model, photos, progress) if photos.entries else model
 
 
 def remove_class(model: Model, name: str) -> Model:
@@ -22,7 +46,36 @@ def remove_class(model: Model, name: str) -> Model:
     if len(model.classes) == 1:
         raise ModelError(f"{name!r} is the model's only class, and a model needs one")
     kept = tuple(each for each in model.taught if each.name != name)
-    return replace(model, taught=kept, revision=model.revision + 1)
+    model = dataclasses.replace(model, taught=kept, revision=model.revision + 1)
+    return model.with_log(model.log)  # which leaves out the class's photos
+
+
+def changes_between(before: Model | None, after: Model) -> list[ClassChange]:
+    """For each class of `after`."""
+    views = {report.name: report.views for report in before.reports} if before else {}
+    forgotten = [entry.label for entry in set(before.log) - set(after.log)] if before else []
+    return [
+        ClassChange(report.name, views.get(report.name, 0), report.views, forgotten.count(report.name))
+        for report in after.reports
+    ]
+
+
+@contextmanager
+def locked(path: str | Path, before_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Hold it from loading a model to saving it, so that edits take turns and none is lost."""
+    model = Path(os.path.realpath(path))
+    lock = FileLock(model.with_name(f".{model.name}.lock"))
+    with accessing(path, "lock"):
+        model.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            before_waiting()
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _require_editable(model: Model) -> None:

@@ -121,7 +121,7 @@ class Lesson:
         return [view for view in views if view.small_mask.sum() >= least]
 
     def save(self, root: str | Path, name: str) -> Dataset:
-        """Add the views to `root/name` and the scene to `root/background`, and return what to learn from."""
+        """Add the views to `root/name` and the scene to `root/background`, and return just these."""
         folder = views_folder(root, name)
         views = self._good_views()
         if self._scene is None or len(views) < _FEWEST_VIEWS:
@@ -129,16 +129,17 @@ class Lesson:
                 f"only {len(views)} sharp and different views of {name!r} were seen, and {_FEWEST_VIEWS} "
                 "are needed: turn it slowly, in good light"
             )
+        scenes = Path(root) / BACKGROUND
+        written = [scenes / f"scene_{_next_number(scenes, 'scene'):03}.jpg"]
         for number, view in enumerate(views, _next_number(folder, "view")):
             # The mask comes first: a view that lacked it would be read as a plain photo.
             write_image(folder / f"view_{number:03}_mask.png", enlarged(view.small_mask, view.image.shape))
-            write_image(folder / f"view_{number:03}.jpg", view.image)
-        scenes = Path(root) / BACKGROUND
-        scene = scenes / f"scene_{_next_number(scenes, 'scene'):03}.jpg"
-        write_image(scene, self._scene.image)
-        # Earlier scenes are left out: this object may have stood in them, while another was taught.
+            written.append(folder / f"view_{number:03}.jpg")
+            write_image(written[-1], view.image)
+        write_image(written[0], self._scene.image)
+        # Earlier lessons are in the model already, and this object may have stood in their scenes.
         samples = read_class_folders(Path(root), only={name, BACKGROUND}).samples
-        return Dataset((name,), [one for one in samples if one.labels == (name,) or one.source == str(scene)])
+        return Dataset((name,), [sample for sample in samples if Path(sample.source) in written])
 
 
 def views_folder(root: str | Path, name: str) -> Path:

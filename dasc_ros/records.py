@@ -106,6 +106,7 @@ class Sample:
     source: str
     labels: tuple[str, ...]  # of the photo's objects, in their order
     load: Callable[[], Photo]
+    checksum: int = 0  # of its pixels; training fills it in
 
 
 @dataclass(frozen=True)

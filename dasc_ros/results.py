@@ -38,7 +38,7 @@ class ResultWriter:
 
     def _detections(self, objects: Objects, features: SiftFeatures, min_score: float) -> list[Detection]:
         assert self._detector
-        count = np.count_nonzero(objects.chances >= min_score)
+        count = int(np.count_nonzero(objects.chances >= min_score))
         boxes = np.minimum(objects.boxes * np.tile(features.to_input, 2), features.input_size * 2).tolist()
         maps = objects.maps * features.to_input[:, None]
         hulls = maps[..., :2] @ self._detector.bank.hulls[objects.views] + maps[..., 2:]

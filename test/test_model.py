@@ -72,8 +72,15 @@ def test_a_model_of_format_1_opens_and_recognises(path):
 def test_saving_loses_nothing(path, scratch):
     Model.load(path).save(scratch)
     before, after = arrays_of(path), arrays_of(scratch)
-    assert before.keys() == after.keys()
-    assert all(np.array_equal(before[name], after[name]) for name in before)
+    kept = {each.tobytes() for each in after.values()}
+    dropped = {name for name, each in before.items() if each.size and each.tobytes() not in kept} - {"header"}
+    never_read = {f"model.background.{name}" for name in ("moment", "catalogue.keypoints", "catalogue.views")}
+    assert dropped <= never_read
+    assert json.loads(bytes(after["header"]))["version"] == 2
+    old, new = (Recognizer.load(each) for each in (path, scratch))
+    assert (new.model.settings, new.model.reports) == (old.model.settings, old.model.reports)
+    assert new.recognize(SCENE, min_score=0).detections == old.recognize(SCENE, min_score=0).detections
+    assert new.recognize(SCENE).ranking == old.recognize(SCENE).ranking
 
 
 def test_a_full_disk_leaves_the_old_model(tmp_path):
@@ -100,7 +107,7 @@ def test_each_kind_of_wrong_file_is_named(tmp_path):
         FIXTURES / "scene.jpg": "not a dasc model",
         write(tmp_path / "pickle", arrays | {"header": np.array([print], object)}): "not a dasc model",
         write(
-            tmp_path / "newer", with_header(arrays, lambda header: header.update(version=2))
+            tmp_path / "newer", with_header(arrays, lambda header: header.update(version=3))
         ): "update dasc_ros",
     }
     for path, cause in causes.items():

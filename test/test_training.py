@@ -139,8 +139,8 @@ def test_a_class_that_stood_in_the_old_background_can_be_added(products):
     assert found(model, render([Placement(products[1], distance=0.7)], seed=5)) == ["tea"]
 
 
-def test_a_known_class_is_taught_anew_in_its_place(recognizer, products):
-    model = add_classes(recognizer.model, dataset_of(photos_of(products[0], 5)))
+def test_a_known_class_is_replaced_in_its_place_on_request(recognizer, products):
+    model = add_classes(recognizer.model, dataset_of(photos_of(products[0], 5)), replace=True)
     assert (model.classes, model.label_numbers) == (recognizer.model.classes, recognizer.model.label_numbers)
     assert [each.views for each in model.reports] == [5, 12, 12]
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dasc_ros.learning.gathering import whole_images
 
 from dasc_ros import Settings, train
 from dasc_ros.classification import Described
@@ -19,6 +18,7 @@ from dasc_ros.classification.vocabularies import Examples
 from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.files import replacing
+from dasc_ros.learning.image_features import whole_images
 from dasc_ros.records import Array, Dataset
 from dasc_ros.settings.method import DetectorSettings
 from dasc_ros.threads import map_in_order
@@ -75,7 +75,7 @@ def describe(
 
 def dictionaries_for(draw: Draw, settings: Settings) -> tuple[list[Array], Whitening | None]:
     model = train(draw.training, settings.changed({"classifier": "response"}))
-    return [each.atoms for each in model.dictionaries], model.whitening
+    return model.atoms, model.whitening
 
 
 def examples_of(

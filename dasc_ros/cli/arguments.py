@@ -127,6 +127,7 @@ def _evaluate(command: ArgumentParser) -> None:
 def _add(command: ArgumentParser) -> None:
     _model(command)
     command.add_argument("data", metavar="DATA", type=Path, nargs="+", help=_DATA)
+    _replace(command)
     _changed_model(command)
     _reading(command)
 
@@ -135,6 +136,11 @@ def _remove(command: ArgumentParser) -> None:
     _model(command)
     command.add_argument("name", metavar="NAME", help="the class to forget")
     _changed_model(command)
+
+
+def _replace(command: ArgumentParser) -> None:
+    meaning = "start a known class anew, and forget its old views (default: add to them)"
+    command.add_argument("--replace", action="store_true", help=meaning)
 
 
 def _changed_model(command: ArgumentParser) -> None:
@@ -163,6 +169,7 @@ def _teach(command: ArgumentParser) -> None:
         "--seconds", metavar="S", type=_number(float, 1, 3600), default=10.0, help="how long to watch it turn"
     )
     add("--node", metavar="NAME", default="dasc", help="the node that is to reload the model")
+    _replace(command)
     _threads(command)
 
 
@@ -183,7 +190,7 @@ _COMMANDS = (
     ("recognize", "recognition", "find the objects in every frame", _recognize),
     ("evaluate", "evaluation", "score a model, or a recording of the node, against labels", _evaluate),
     ("inspect", "models", "show a model's classes, warnings and settings", _model),
-    ("add", "models", "teach a model more classes, without its old photos", _add),
+    ("add", "models", "teach a model more classes or views, without its old photos", _add),
     ("remove", "models", "make a model forget a class", _remove),
     ("export", "evaluation", "write a bag's frames for a labelling tool", _export),
     ("settings", "configuration", "list all settings with their meanings, as a file for --config", _preset),

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import fields
 from pathlib import Path
 
@@ -18,25 +19,39 @@ from dasc_ros.settings import PRESETS, Settings
 def train(options: Namespace) -> None:
     settings = chosen_settings(options)
     check_outputs([*options.data, options.config], (options.output, MODEL))
-    dataset = _read_data(options)
-    _save(dasc_ros.train(dataset, settings, progress), options.output, dataset.classes)
+    model = dasc_ros.train(_read_data(options), settings, progress)
+    with _turn_to_edit(options.output):
+        model.save(options.output)
+    print_classes(model, model.classes)
+    _say_written(model, options.output)
 
 
 def add(options: Namespace) -> None:
     from dasc_ros.editing import add_classes
 
-    model, output = Model.load(options.model), options.output or options.model
+    output = options.output or options.model
+    Model.load(options.model)  # a wrong file is refused before the data is read
     check_outputs(options.data, (output, MODEL))
     dataset = _read_data(options)
-    _save(add_classes(model, dataset, progress), output, dataset.classes)
+    with _turn_to_edit(output):
+        before = Model.load(options.model)
+        model = add_classes(before, dataset, progress, replace=options.replace)
+        model.save(output)
+    print_changes(before, model, dataset.classes, options.replace)
+    _say_written(model, output)
 
 
 def remove(options: Namespace) -> None:
     from dasc_ros.editing import remove_class
 
-    model, output = Model.load(options.model), options.output or options.model
+    output = options.output or options.model
+    Model.load(options.model)  # a wrong file is refused before a lock is left beside it
     check_outputs([], (output, MODEL))
-    _save(remove_class(model, options.name), output, ())
+    with _turn_to_edit(output):
+        model = remove_class(Model.load(options.model), options.name)
+        model.save(output)
+    say(f"Removed {options.name}")
+    _say_written(model, output)
 
 
 def inspect(options: Namespace) -> None:
@@ -47,6 +62,28 @@ def inspect(options: Namespace) -> None:
     preset = min(PRESETS, key=lambda name: len(_differences(model.settings, name)))
     changes = [as_yaml(model.settings, name) for name in _differences(model.settings, preset)]
     print(f"\nSettings: the {preset} preset{', with' if changes else ''}", *changes, sep="\n  ")
+
+
+def print_changes(before: Model | None, after: Model, names: Collection[str], replaced: bool) -> None:
+    """What teaching did to these classes, and what it found out about them."""
+    from dasc_ros.editing import changes_between
+
+    for change in changes_between(before, after):
+        if change.name not in names:
+            continue
+        views, gained = counted(change.views_after, "view"), change.views_after - change.views_before
+        if not change.views_before:
+            say(f"Added the class {change.name}, with {views}")
+        elif replaced:
+            say(f"Replaced {change.name}: it had {counted(change.views_before, 'view')}, and now has {views}")
+        elif change.forgotten_photos:
+            photos = counted(change.forgotten_photos, "photo")
+            say(f"Corrected {change.name} by the new labels of {photos}: it now has {views}")
+        elif gained:
+            say(f"Added {counted(gained, 'view')} to {change.name}: it now has {change.views_after}")
+        else:
+            say(f"Added nothing to {change.name}: it has these views already")
+    print_classes(after, names)
 
 
 def print_classes(model: Model, names: Collection[str]) -> None:
@@ -79,10 +116,13 @@ def _read_data(options: Namespace) -> Dataset:
     return dataset
 
 
-def _save(model: Model, path: Path, taught: Collection[str]) -> None:
-    model.save(path)
-    if taught:
-        print_classes(model, taught)
+def _turn_to_edit(path: Path) -> AbstractContextManager[None]:
+    from dasc_ros.editing import locked
+
+    return locked(path, lambda: say(f"Waiting for another command that changes {path}"))
+
+
+def _say_written(model: Model, path: Path) -> None:
     say(f"Wrote {path}: {_describe(model, path)}")
 
 

@@ -30,22 +30,23 @@ def play(options: Namespace) -> None:
 
 def teach(options: Namespace) -> None:
     _need_ros("teach")
-    from dasc_ros.cli.models import print_classes
+    from dasc_ros.cli.models import print_changes
     from dasc_ros.ros.teach import teach
 
     check_outputs([], (options.model, MODEL), (options.views, FOLDER))
-    model = teach(
+    edit = teach(
         options.name,
         options.model,
         topic=options.topic,
         folder=options.views,
         seconds=options.seconds,
+        replace=options.replace,
         node=options.node,
         ros_args=options.ros_args,
         say=say,
         progress=progress,
     )
-    print_classes(model, [options.name])
+    print_changes(edit.before, edit.after, [options.name], options.replace)
 
 
 def _need_ros(command: str) -> None:

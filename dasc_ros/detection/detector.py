@@ -1,7 +1,7 @@
 """From one frame's coded features to its objects."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from dasc_ros.detection.weights import Weights
 MOST_CANDIDATES = 48  # bounds a frame's time
 
 
-class DetectedClass(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class DetectedClass:
     """What the detector needs of one class."""
 
     views: Views
@@ -41,7 +42,7 @@ class Detector:
         self.bank = bank_of([each.views for each in classes])
         self.matcher = Matcher(indexes, background, self.bank, weights.vote, widths)
         self.first_stored = np.cumsum([0, *(len(index.views) for index in indexes)], dtype=np.int32)
-        self._stored_keypoints = np.concatenate([index.keypoints for index in indexes])
+        self.stored_keypoints = np.concatenate([index.keypoints for index in indexes])
         self._offsets = np.array([each.offset for each in classes])
         self._weights = weights
 
@@ -55,4 +56,4 @@ class Detector:
 
     def vote(self, frame: CodedFrame) -> Votes:
         matches = self.matcher.match(frame.descriptors, frame.codes)
-        return cast_votes(frame.keypoints, matches, self._stored_keypoints, self.bank.owners)
+        return cast_votes(frame.keypoints, matches, self.stored_keypoints, self.bank.owners)

@@ -50,7 +50,8 @@ def moments(taught: Array, seen: Array, plane: int) -> Moments:
         bb += weight * y * y
         ab += weight * x * y
     a, b = a / mass, b / mass
-    return Moments(a, b, abs(aa / mass - a * a), abs(bb / mass - b * b), ab / mass - a * b)
+    taught_variance, seen_variance = abs(aa / mass - a * a), abs(bb / mass - b * b)
+    return Moments(float(a), float(b), float(taught_variance), float(seen_variance), float(ab / mass - a * b))
 
 
 @inlined
@@ -79,7 +80,7 @@ def _compare_shapes(taught: Array, seen: Array) -> tuple[float, float]:
         across, along = nx * sx + ny * sy, nx * sy - ny * sx
         edge += (across * across - along * along) / seen_norm
         outline = outline + nx * nx + ny * ny
-    return 2 * agreement / (energy + 1e-3), edge / (outline + 1e-3)
+    return float(2 * agreement / (energy + 1e-3)), float(edge / (outline + 1e-3))
 
 
 @inlined

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dasc_ros.geometry.boxes import overlaps
+from dasc_ros.geometry.boxes import claim_greedily, overlaps
 from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Array, Detection
 
@@ -61,14 +61,8 @@ def match(detections: Sequence[Detection], shapes: Sequence[Shape]) -> Match:
         ranks[detection.label] += 1
         if ranks[detection.label] <= _MOST_PER_CLASS:
             kept.append(detection)
-    found = np.full((len(kept), len(OVERLAPS)), FALSE)
     table = _overlap_table(kept, objects)
-    free = np.ones((len(OVERLAPS), len(objects)), bool)
-    for row in np.flatnonzero((table >= OVERLAPS[0]).any(1)):
-        offers = np.where(free, table[row], 0)
-        levels = np.flatnonzero(offers.max(1) >= OVERLAPS)
-        found[row, levels] = offers.argmax(1)[levels]
-        free[levels, found[row, levels]] = False
+    found = np.stack([claim_greedily(table, least) for least in OVERLAPS], axis=1)  # its -1 is FALSE
     for shape in shapes:
         if shape.is_crowd or shape.box is None:
             found[(found == FALSE) & (_shares_inside(kept, shape)[:, None] >= OVERLAPS)] = IGNORED

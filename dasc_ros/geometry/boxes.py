@@ -17,6 +17,18 @@ def overlaps(first: ArrayLike, second: ArrayLike) -> Array:
     return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
 
 
+def claim_greedily(table: Array, least: float) -> Array:
+    """Each row in turn claims the free column that it overlaps most, by at least `least`; or -1."""
+    claimed = np.full(len(table), -1)
+    is_free = np.ones(table.shape[1], bool)
+    for row in np.flatnonzero((table >= least).any(axis=1)):
+        offers = np.where(is_free, table[row], 0)
+        if offers.max() >= least:
+            claimed[row] = offers.argmax()
+            is_free[claimed[row]] = False
+    return claimed
+
+
 def _area(top_left: Array, bottom_right: Array) -> Array:
     return np.maximum(bottom_right - top_left, 0).prod(axis=-1)
 

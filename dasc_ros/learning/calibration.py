@@ -1,21 +1,36 @@
 """What photos held out of the dictionaries say of each class: its recall, its rivals and its scores."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from dasc_ros.geometry.boxes import overlaps
-from dasc_ros.records import Array, Detection, Instance, Progress, Sample
+from dasc_ros.geometry.boxes import claim_greedily, overlaps
+from dasc_ros.learning.photo_features import PhotoFeatures
+from dasc_ros.records import Array, Detection, Photo, Progress, Result, Sample
 from dasc_ros.threads import map_in_order
 
 _ONE_IN = 4  # photos of a class
 _MOST_HELD_OUT = 8  # photos of a class, and of the background
+_RIGHT_OVERLAP = 0.5  # what a score promises
+_RIVAL = 0.25  # another class's score from which a confusion is worth telling
 _PRIOR_SPREAD = 0.6  # of the offset, before any photo is seen
 # Held-out photos can show that a class is often mistaken, but not that the world is as tidy as they are.
 _OFFSETS = np.linspace(-1.5, 0.3, 37)
+
+
+class Split(NamedTuple):
+    learned: list[PhotoFeatures]
+    held_out: list[PhotoFeatures]
+
+
+def hold_out(photos: Sequence[PhotoFeatures]) -> Split:
+    chosen = set(choose_held_out([[view.label for view in photo.views] for photo in photos]))
+    learned = [photo for at, photo in enumerate(photos) if at not in chosen]
+    return Split(learned, [photo for at, photo in enumerate(photos) if at in chosen])
 
 
 def choose_held_out(labels: Sequence[Sequence[str]]) -> list[int]:
@@ -39,51 +54,58 @@ def choose_held_out(labels: Sequence[Sequence[str]]) -> list[int]:
 class Trial:
     """One class's record on the held-out photos."""
 
+    start: float = 0.0  # the offset that its detections had
     objects: int = 0
     chances: list[float] = field(default_factory=list)  # of its detections
     hits: list[bool] = field(default_factory=list)
     taken_for: Counter[str] = field(default_factory=Counter)  # the classes that claimed its objects
 
-    def record(self, name: str, truth: Sequence[Instance], detections: Sequence[Detection]) -> None:
+    def record(self, name: str, photo: Photo, detections: Sequence[Detection]) -> None:
         """Add one photo. `detections` come best first."""
-        boxes = [each.box for each in truth if each.label == name and each.box]
-        is_free = np.ones(len(boxes), bool)
+        boxes = [each.box for each in photo.objects if each.label == name and each.box]
+        ignored = [each.box for each in photo.ignored if each.label == name and each.box]
+        own = [each for each in detections if each.label == name]
+        claimed = claim_greedily(overlaps([each.box for each in own], boxes), _RIGHT_OVERLAP)
         self.objects += len(boxes)
-        for detection in detections:
-            fits = overlaps(detection.box, boxes)[0] * is_free
-            is_hit = bool(fits.max(initial=0) >= 0.5)
-            if detection.label == name:
+        for detection, is_hit in zip(own, (claimed >= 0).tolist(), strict=True):
+            if is_hit or not overlaps(detection.box, ignored).any():
                 self.chances.append(detection.score)
                 self.hits.append(is_hit)
-                is_free[fits.argmax() if is_hit else []] = False
-            elif is_hit and detection.score > 0.25:
-                self.taken_for[detection.label] += 1
+        for rival in detections:
+            found_first = [at for each, at in zip(own, claimed, strict=True) if each.score >= rival.score]
+            taken = np.flatnonzero(overlaps(rival.box, boxes)[0] >= _RIGHT_OVERLAP)
+            if rival.label != name and rival.score > _RIVAL and set(taken) - set(found_first):
+                self.taken_for[rival.label] += 1
 
     def offset(self) -> float:
-        """The likeliest shift of the detections' log-odds."""
-        odds = logit(np.clip(self.chances, 1e-4, 1 - 1e-4)) + _OFFSETS[:, None]
+        """The likeliest shift of the class's log-odds."""
+        shifts = _OFFSETS - self.start
+        odds = logit(np.clip(self.chances, 1e-4, 1 - 1e-4)) + shifts[:, None]
         surprise = np.logaddexp(0, np.where(self.hits, -odds, odds)).sum(axis=1)
-        return round(float(_OFFSETS[np.argmin(surprise + (_OFFSETS / _PRIOR_SPREAD) ** 2 / 2)]), 2)
+        return round(float(_OFFSETS[np.argmin(surprise + (shifts / _PRIOR_SPREAD) ** 2 / 2)]), 2)
 
     def recall(self, min_score: float) -> float | None:
-        calibrated = expit(logit(self.chances) + self.offset())
+        calibrated = expit(logit(self.chances) + self.offset() - self.start)
         found = int(np.sum(calibrated[np.array(self.hits, bool)] >= min_score))
         return found / self.objects if self.objects else None
 
 
 def try_out(
-    detect: Callable[[Array], list[Detection]],
-    names: Sequence[str],
+    recognize: Callable[[Array], Result],
+    starts: Mapping[str, float],
     samples: Sequence[Sample],
     progress: Progress,
 ) -> dict[str, Trial]:
-    def answered(sample: Sample) -> tuple[Sequence[Instance], list[Detection]]:
-        photo = sample.load()
-        return [replace(each, mask=None) for each in photo.objects], detect(photo.image)
+    """For each class in `starts`, which gives the offset that `recognize` already applies to it."""
 
-    trials = {name: Trial() for name in names}
+    def answered(sample: Sample) -> tuple[Photo, list[Detection]]:
+        photo = sample.load()
+        return photo, recognize(photo.image).detections
+
+    trials = {name: Trial(start) for name, start in starts.items()}
     answers = map_in_order(answered, samples)
-    for truth, detections in progress(answers, "Trying held-out photos", len(samples)):
-        for name in trials.keys() & ({each.label for each in truth} | {each.label for each in detections}):
-            trials[name].record(name, truth, detections)
+    for photo, detections in progress(answers, "Trying held-out photos", len(samples)):
+        shown = {each.label for each in photo.objects} | {each.label for each in detections}
+        for name in trials.keys() & shown:
+            trials[name].record(name, photo, detections)
     return trials

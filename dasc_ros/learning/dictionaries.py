@@ -1,11 +1,12 @@
 """Learns several classes' dictionaries side by side, each against all the others."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from dasc_ros.errors import DataError
 from dasc_ros.learning.dasc import learn_dictionary, second_moment
 from dasc_ros.records import Array, Progress, is_array
 from dasc_ros.settings import Settings
@@ -29,6 +30,11 @@ class Dictionary:
         )
 
 
+NOT_LEARNED = Dictionary(
+    np.empty((0, 0), np.float32), np.empty((0, 0))
+)  # only while a model is in the making
+
+
 def are_atoms(rows: Array, width: int) -> bool:
     return is_array(rows, np.float32, rows.size // width, width) and bool((abs(rows) < 1.001).all())
 
@@ -47,7 +53,7 @@ def learn_dictionaries(
     """
     moments = {name: each.moment for name, each in known.items()}
     moments |= {name: second_moment(rows) for name, rows in features.items()}
-    everything = np.sum(list(moments.values()), axis=0)
+    everything = np.sum(sorted(moments.values(), key=np.trace), axis=0)  # in an order that no name decides
 
     def learn(name: str) -> tuple[str, Dictionary]:
         negatives = (everything - moments[name]) / (len(moments) - 1) if len(moments) > 1 else None
@@ -57,6 +63,12 @@ def learn_dictionaries(
     title = "Refining dictionaries" if refine else "Learning dictionaries"
     with threadpool_limits(1):  # our own pool keeps the cores busy
         return dict(progress(map_in_order(learn, features), title, len(features)))
+
+
+def require_features(classes: Sequence[str], has_features: Sequence[bool]) -> None:
+    for name, has in zip(classes, has_features, strict=True):
+        if not has:
+            raise DataError(f"class {name!r} has no features to learn from: its views are blank or too small")
 
 
 def _atoms(features: Array, negatives: Array | None, start: Array | None, settings: Settings) -> Array:

@@ -1,7 +1,7 @@
 """Goes through the training photos once, and keeps of each a view of every object, and its surroundings."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -43,13 +43,17 @@ def describe_photos(
         photo = sample.load()
         random = np.random.default_rng([settings.seed, at, 2])
         views = _views_in(photo, scenes, whitening, settings, random)
+        views = [replace(view, photo=sample.checksum) for view in views]
         return PhotoFeatures(sample, views, _surroundings(photo, most, whitening, settings, random))
 
     return list(progress(map_in_order(describe, range(count)), "Describing photos", count))
 
 
-def views_by_class(photos: Iterable[PhotoFeatures]) -> dict[str, list[ViewFeatures]]:
-    views: dict[str, list[ViewFeatures]] = {}
+def views_by_class(
+    photos: Iterable[PhotoFeatures], known: Mapping[str, Sequence[ViewFeatures]]
+) -> dict[str, list[ViewFeatures]]:
+    """Each class's `known` views, and then those in the photos."""
+    views = {name: list(own) for name, own in known.items()}
     for photo in photos:
         for view in photo.views:
             views.setdefault(view.label, []).append(view)
@@ -87,7 +91,7 @@ def _surroundings(
 
 def _clear_of_objects(photo: Photo, size: tuple[int, int]) -> Array:
     taken = np.zeros(photo.image.shape[:2], np.uint8)
-    for each in photo.objects:
+    for each in (*photo.objects, *photo.ignored):
         left, top, right, bottom = np.rint(each.box or (0, 0, *taken.shape[::-1])).clip(0).astype(int)
         window = np.s_[top:bottom, left:right]
         taken[window] |= True if each.mask is None else each.mask[window]

@@ -15,7 +15,8 @@ _OFTEN = 0.25  # of a class's held-out objects
 
 
 def report_on(name: str, views: Sequence[ViewFeatures], trial: Trial, min_score: float) -> ClassReport:
-    corners = int(np.median([view.inner_corners or 0 for view in views]))
+    counted = [view.inner_corners for view in views if view.inner_corners is not None]
+    corners = int(np.median(counted or [_PLAIN]))
     recall, warnings = trial.recall(min_score), []
     if corners < _PLAIN:
         warnings.append(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from dasc_ros.detection.index import quantised
+from dasc_ros.detection.index import quantised, restored
 from dasc_ros.detection.templates import COVERAGE, SIDE, packed, sample_template
 from dasc_ros.detection.views import HULL_POINTS
 from dasc_ros.features.sift.extraction import Whitening, embed, measure
@@ -14,6 +14,7 @@ from dasc_ros.features.sift.keypoints import ANGLE, SIZE, find_keypoints
 from dasc_ros.features.sift.pyramid import Pyramid, build_pyramid
 from dasc_ros.geometry.affine import compose
 from dasc_ros.learning.cutouts import Cutout, pasted, random_tilt, relit, warped
+from dasc_ros.learning.image_features import some_rows
 from dasc_ros.records import Array
 from dasc_ros.settings.method import MethodSettings
 
@@ -65,6 +66,12 @@ def describe_view(
         template=_template(pyramid, cutout.mask, grid, to_cutout),
         inner_corners=_inner_corners(pyramid, cutout.mask, settings),
     )
+
+
+def sample_descriptors(views: Sequence[ViewFeatures], settings: MethodSettings) -> Array:
+    """Those that the views' dictionary learns from."""
+    descriptors = np.concatenate([view.descriptors for view in views])
+    return restored(some_rows(descriptors, settings.class_features, settings.seed))
 
 
 def hull_of(mask: Array) -> tuple[Array, Array]:

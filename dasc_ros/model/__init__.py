@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from dasc_ros.detection.weights import Weights
 from dasc_ros.errors import ModelError
 from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.learning.background import Background
-from dasc_ros.learning.dictionaries import Dictionary
+from dasc_ros.learning.dictionaries import NOT_LEARNED, Dictionary
+from dasc_ros.learning.photo_log import Entry, PhotoLog
 from dasc_ros.limits import MAX_CLASSES
 from dasc_ros.model.archive import read_archive, write_archive
 from dasc_ros.model.checks import check_model
@@ -48,6 +49,7 @@ class Model:
     background: Background | None = None  # if the model detects
     weights: Weights = field(default_factory=Weights)
     classifier: Classifier | None = None
+    photos: PhotoLog | None = None
     revision: int = 0  # 1 when trained, and one more with each change
     next_number: int = 0  # a removed class's number is not given out again
 
@@ -69,7 +71,8 @@ class Model:
 
     @property
     def dictionaries(self) -> dict[str, Dictionary]:
-        return {each.name: each.dictionary for each in self.taught}
+        """Of the classes that have learned something."""
+        return {each.name: each.dictionary for each in self.taught if each.dictionary is not NOT_LEARNED}
 
     @property
     def atoms(self) -> list[Array]:
@@ -77,18 +80,32 @@ class Model:
         own = [each.dictionary.atoms for each in self.taught]
         return own if self.background is None else [*own, self.background.atoms]
 
-    def with_dictionaries(self, dictionaries: Mapping[str, Dictionary]) -> Model:
-        """A known class keeps its number, its place and all else; a new one takes the next number."""
-        taught, number = self.by_name, self.next_number
-        for name, dictionary in dictionaries.items():
-            if name in taught:
-                taught[name] = replace(taught[name], dictionary=dictionary)
-            else:
-                taught[name] = TaughtClass(number, ClassReport(name, 0, 0, None), dictionary)
-                number += 1
-        if len(taught) > MAX_CLASSES or number > NO_LABEL:
+    @property
+    def log(self) -> list[Entry]:
+        """The photos that it has learned from, as far as they are known: format 1 kept no record."""
+        return [] if self.photos is None else self.photos.entries(self._numbers)
+
+    @property
+    def _numbers(self) -> dict[str, int]:
+        return {each.name: each.number for each in self.taught}
+
+    def with_log(self, entries: Collection[Entry]) -> Model:
+        return replace(self, photos=PhotoLog.of(entries, self._numbers))
+
+    def with_places_for(self, names: Sequence[str]) -> Model:
+        """Each new name becomes an empty class, with the next number."""
+        known = set(self.classes)
+        unknown = [name for name in names if name not in known]
+        new = [_empty_class(number, name) for number, name in enumerate(unknown, self.next_number)]
+        next_number = self.next_number + len(new)
+        if len(self.taught) + len(new) > MAX_CLASSES or next_number > NO_LABEL:
             raise ModelError(f"a model holds {MAX_CLASSES:,} classes at most, and {NO_LABEL:,} in its life")
-        return replace(self, taught=tuple(taught.values()), next_number=number)
+        return replace(self, taught=(*self.taught, *new), next_number=next_number)
+
+    def with_empty_classes(self, names: Collection[str]) -> Model:
+        """Those of its classes keep their number and place, and forget all else."""
+        emptied = [_empty_class(each.number, each.name) for each in self.taught if each.name in names]
+        return self.with_classes(emptied).with_log([each for each in self.log if each.label not in names])
 
     def with_classes(self, changed: Sequence[TaughtClass]) -> Model:
         """Each takes the place of the class of its name."""
@@ -112,3 +129,7 @@ class Model:
         except ModelError as error:
             raise ModelError(f"{path} is damaged: {error}") from error
         return model
+
+
+def _empty_class(number: int, name: str) -> TaughtClass:
+    return TaughtClass(number, ClassReport(name, 0, 0, None), NOT_LEARNED)

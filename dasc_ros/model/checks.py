@@ -27,6 +27,8 @@ def check_model(model: Model) -> None:
         raise ModelError("its revision is out of range")
     if not (model.weights.is_sound() and all(abs(each.offset) < 100 for each in model.taught)):
         raise ModelError("its calibration is out of range")
+    if model.photos is not None and not model.photos.is_sound():
+        raise ModelError("its list of photos is malformed")
     if not _whitening_fits(model):
         raise ModelError("its whitening does not fit its settings")
     if not (_background_fits(model) and all(_class_fits(each, settings) for each in model.taught)):

@@ -4,13 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from dasc_ros.editing import add_classes
+from dasc_ros.editing import add_classes, locked
 from dasc_ros.errors import DataError, ImageError, ModelError
 from dasc_ros.io.encodings import decode_frame
 from dasc_ros.lesson import Lesson, Stage, views_folder
@@ -30,6 +30,11 @@ _BAR_STEPS = 100
 Say = Callable[[str], None]
 
 
+class Edit(NamedTuple):
+    before: Model | None
+    after: Model
+
+
 def teach(
     name: str,
     model: Path,
@@ -37,12 +42,13 @@ def teach(
     topic: str | None = None,
     folder: Path | None = None,
     seconds: float = 10.0,
+    replace: bool = False,
     node: str = "dasc",
     ros_args: Sequence[str] = (),
     say: Say,
     progress: Progress = silent,
-) -> Model:
-    """Add the class `name` to the file `model`, or start that file. `topic` defaults to the node's camera."""
+) -> Edit:
+    """Add views of `name` to the file `model`, or start that file. `topic` defaults to the node's camera."""
     folder = folder or model.with_name(f"{model.stem}_views")
     views = views_folder(folder, name)
     if model.exists():
@@ -52,13 +58,15 @@ def teach(
         _watch(lesson, camera_frames(helper, topic or _camera_of(helper, node)), say, progress)
         data = lesson.save(folder, name)
         say(f"Saved {lesson.view_count} views in {views}")
-        if model.exists():
-            taught = add_classes(Model.load(model), data, progress)
-        else:
-            taught = train(data, progress=progress)
-        taught.save(model)
+        with locked(model, lambda: say(f"Waiting for another command that changes {model}")):
+            before = Model.load(model) if model.exists() else None
+            if before is None:
+                after = train(data, progress=progress)
+            else:
+                after = add_classes(before, data, progress, replace=replace)
+            after.save(model)
         say(_reload(helper, node, model))
-    return taught
+    return Edit(before, after)
 
 
 def _camera_of(helper: Node, node: str) -> str:

@@ -49,7 +49,9 @@ class DetectorSettings(Checked):
     min_score: float = setting(0.5, "Detections that score lower are dropped", within=(0, 1))
     background_atoms: int = setting(4096, "Atoms that stand for everything not taught", within=(1, 65536))
     copies: int = setting(3, "Tilted, blurred and relit copies of each view", within=(0, 32))
-    stored_features: int = setting(30000, "Features kept to vote, for each class", within=(100, 1_000_000))
+    stored_features: int = setting(
+        30000, "Features kept to vote, for each class; more if its views need them", within=(100, 1_000_000)
+    )
 
 
 @dataclass(frozen=True)

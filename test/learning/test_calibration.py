@@ -1,7 +1,7 @@
 from collections import Counter
 
 from dasc_ros.learning.calibration import Trial, choose_held_out
-from dasc_ros.records import Detection, Instance
+from dasc_ros.records import Detection, Instance, Photo
 
 BOX, ELSEWHERE = (0, 0, 10, 10), (50, 50, 60, 60)
 
@@ -15,7 +15,7 @@ def test_a_quarter_of_each_class_is_held_out_and_small_classes_stay_whole():
 def trial_of(*detections):
     trial = Trial()
     for _ in range(8):
-        trial.record("mug", [Instance("mug", BOX)], detections)
+        trial.record("mug", Photo(None, (Instance("mug", BOX),)), detections)
     return trial
 
 

@@ -1,0 +1,76 @@
+"""Training for one label an image: a dictionary a class (Eq. 6-10), and the classifier above them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from dasc_ros.classification import Described, cross_validated, learn_classifier
+from dasc_ros.learning.dictionaries import learn_dictionaries, require_features
+from dasc_ros.learning.image_features import LazyFeatures, image_features, whole_images
+from dasc_ros.model import Model, TaughtClass
+from dasc_ros.records import Array, ClassReport, Dataset, Progress
+
+
+def learn_whole_images(model: Model, dataset: Dataset, progress: Progress) -> Model:
+    """A model that also detects has its dictionaries and reports already."""
+    if not dataset.classes:
+        return model
+    images, labels = whole_images(dataset, model.whitening, model.settings)
+    features = image_features(images, labels, model.settings, progress)
+    require_features(dataset.classes, [len(each) > 0 for each in features])
+    if not model.settings.detect:
+        model = _with_images(model, dataset.classes, features, np.bincount(labels).tolist(), progress)
+    described = [partial(_described, image) for image in images]
+    atoms = [each.atoms for each in model.dictionaries.values()]
+    classifier = learn_classifier(described, labels, features, atoms, model.settings, progress)
+    if classifier and not model.settings.detect:
+        model = _with_recalls(model, classifier.recalls)
+    return replace(model, classifier=classifier)
+
+
+def with_tuned_settings(model: Model, features: Mapping[str, Array], progress: Progress) -> Model:
+    """Lambda and mu may be chosen only while no dictionary depends on them."""
+    if model.revision or model.dictionaries:
+        return model
+    return replace(model, settings=cross_validated(list(features.values()), model.settings, progress))
+
+
+def _with_images(
+    model: Model, names: Sequence[str], features: Sequence[Array], counts: Sequence[int], progress: Progress
+) -> Model:
+    """`features` and `counts` are those of each class's new images."""
+    model = model.with_places_for(names)
+    taught = [model.by_name[name] for name in names]
+    pools = dict(zip(names, map(_with_old_atoms, taught, features, counts), strict=True))
+    model = with_tuned_settings(model, pools, progress)
+    dictionaries = learn_dictionaries(pools, model.dictionaries, model.settings, progress)
+    changed = []
+    for each, count in zip(taught, counts, strict=True):
+        report = ClassReport(each.name, each.report.views + count, len(pools[each.name]), None)
+        changed.append(replace(each, report=report, dictionary=dictionaries[each.name]))
+    return model.with_classes(changed)
+
+
+def _with_old_atoms(taught: TaughtClass, features: Array, count: int) -> Array:
+    """A known class's atoms stand in for the features of its old images, by those images' share."""
+    if not taught.report.views or not len(taught.dictionary.atoms):
+        return features
+    old_share = taught.report.views / (taught.report.views + count)
+    total = max(len(features), taught.report.features)
+    atoms = taught.dictionary.atoms
+    old = atoms[np.arange(round(total * old_share)) % len(atoms)]
+    new = features[np.linspace(0, len(features) - 1, max(total - len(old), 1)).astype(int)]
+    return np.concatenate([old, new])
+
+
+def _with_recalls(model: Model, recalls: Sequence[float | None]) -> Model:
+    pairs = zip(model.taught, recalls, strict=True)
+    return model.with_classes(
+        [replace(each, report=replace(each.report, recall=recall)) for each, recall in pairs]
+    )
+
+
+def _described(image: LazyFeatures) -> Described:
+    return Described(*image())
