@@ -109,11 +109,15 @@ class Examples(NamedTuple):
     overlaps: Array  # of the box that each leads to, with the true one; NaN where there is none
 
 
-def true_overlaps(recognizer: Recognizer, photo: Photo, frame: CodedFrame, boxes: Array, owners: Array) -> Array:
+def true_overlaps(
+    recognizer: Recognizer, photo: Photo, frame: CodedFrame, boxes: Array, owners: Array
+) -> Array:
     """Of (N, M, 4) boxes in the frame's pixels with the objects of their (N, M) classes."""
     size = frame.pyramid.size
     boxes = boxes.clip(0, size * 2) * np.tile(np.divide(photo.image.shape[1::-1], size), 2)
-    table = overlaps(boxes, [each.box for each in photo.objects]).reshape(*boxes.shape[:2], len(photo.objects))
+    table = overlaps(boxes, [each.box for each in photo.objects]).reshape(
+        *boxes.shape[:2], len(photo.objects)
+    )
     is_same = np.array(recognizer.model.classes)[owners, None] == [each.label for each in photo.objects]
     return (table * is_same).max(axis=2, initial=0)
 
@@ -144,7 +148,9 @@ def match_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> E
 def fit(examples: Sequence[Examples], names: Sequence[str]) -> dict[str, float]:
     """The weights of the evidence `names`, and the constant. They are fitted on all columns, and then
     scaled on each row's best, which is the one that gives a detection its score."""
-    evidence = np.concatenate([np.stack([each.evidence[name] for name in names], axis=2) for each in examples])
+    evidence = np.concatenate(
+        [np.stack([each.evidence[name] for name in names], axis=2) for each in examples]
+    )
     fits = np.concatenate([each.overlaps for each in examples])
     is_tried = np.isfinite(fits)
     weights = LogisticRegression(C=3, max_iter=1000).fit(evidence[is_tried], fits[is_tried] > 0.55).coef_[0]
