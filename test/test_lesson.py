@@ -96,7 +96,8 @@ def test_lessons_add_to_an_ordinary_class_folder(products, tmp_path):
     (tmp_path / "red cocoa" / "view_000_mask.png").unlink()
     taught, count = lesson.save(tmp_path, "red cocoa"), lesson.view_count
     assert taught.classes == ("red cocoa",)
-    assert sorted(sample.labels for sample in taught.samples) == [()] + [("red cocoa",)] * (2 * count - 1)
+    assert sorted(sample.labels for sample in taught.samples) == [()] + [("red cocoa",)] * count
+    assert len(list((tmp_path / "red cocoa").glob("*.jpg"))) == 2 * count - 1
     assert len(read_dataset(tmp_path).samples) == 3 * count - 1 + 3
 
 
