@@ -15,7 +15,7 @@ WHEELS = catkin_pkg $(addprefix ros-$(DISTRO)-,$(ROS) $(GENERATORS) $(GENERATORS
 # A sourced ROS installation, or another environment's wheels, must not leak into these.
 unexport PYTHONPATH AMENT_PREFIX_PATH RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo test lint test-robot venv
+.PHONY: demo test lint test-robot test-install venv
 
 demo: venv
 	$(VENV)/bin/python -m tools.demo out/demo
@@ -33,21 +33,27 @@ test-robot: $(ROBOT_VENV)/.installed $(ROBOT_VENV)/.messages
 	$(ROBOT_VENV)/bin/python -c "import cv_bridge"
 	$(ROBOT_VENV)/bin/python -m pytest $(PYTEST_ARGS)
 
+# The README's robot steps, on Ubuntu's package versions. Needs micromamba.
+test-install: venv
+	$(VENV)/bin/python -m tools.sample_data out/sample
+	.ci/robot-steps 22.04 3.10 out/sample
+	.ci/robot-steps 24.04 3.12 out/sample
+
 venv: $(VENV)/.installed $(VENV)/.messages
 
-$(VENV)/.installed: setup.py
+$(VENV)/.installed: setup.py requirements.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet $(WHEELS) --editable ".[test,lint]"
+	$(VENV)/bin/python -m pip install --quiet $(WHEELS) --editable ".[deep,test,lint]"
 	touch $@
 
-$(ROBOT_VENV)/.installed: setup.py
+$(ROBOT_VENV)/.installed: setup.py requirements.txt
 	/usr/bin/python3 -m venv --system-site-packages $(ROBOT_VENV)
-	$(ROBOT_VENV)/bin/python -m pip install --quiet numba "rosbags>=0.11.8" threadpoolctl \
-		"numpy==$$(/usr/bin/python3 -c 'import numpy; print(numpy.__version__)')" \
+	$(ROBOT_VENV)/bin/python -m pip install --quiet -r requirements.txt \
+		"numpy~=$$(/usr/bin/python3 -c 'import numpy; print(numpy.__version__)')" \
 		$(WHEELS) hypothesis pycocotools pytest
 	$(ROBOT_VENV)/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-%/.messages: $(wildcard tools/vision_msgs/msg/*) | %/.installed
-	$*/bin/python tools/generate_messages.py tools/vision_msgs
+%/.messages: $(wildcard tools/*_msgs/msg/*) | %/.installed
+	$*/bin/python tools/generate_messages.py tools/tf2_msgs tools/vision_msgs
 	touch $@

@@ -15,14 +15,16 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend> <!-- plays our bags; Humble lacks it by default -->
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- numba, rosbags and threadpoolctl come from pip: see docs/install.md. -->
-  <exec_depend>python3-matplotlib</exec_depend>
+  <!-- The libraries in requirements.txt come from pip: see docs/install.md. -->
+  <exec_depend>python3-matplotlib</exec_depend> <!-- brings the font DejaVu Sans, which has no key -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>

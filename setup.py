@@ -7,6 +7,11 @@ def files_in(folder, pattern="*.*"):
     return sorted(str(path) for path in Path(folder).glob(pattern))
 
 
+def requirements():
+    lines = Path(__file__).resolve().with_name("requirements.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 setup(
     name="dasc_ros",
     version="0.1.0",
@@ -19,26 +24,23 @@ setup(
     package_data={"": ["*.html", "*.css", "*.npz", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dasc_ros"]),
-        ("share/dasc_ros", ["package.xml"]),
+        ("share/dasc_ros", ["package.xml", "requirements.txt"]),
         ("share/dasc_ros/launch", files_in("launch", "*.launch.py")),
         ("share/dasc_ros/config", files_in("config")),
     ],
     install_requires=[
-        "filelock",
-        "matplotlib",
-        "numba>=0.56",
+        *requirements(),
+        # A robot has the rest from apt: see package.xml.
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow",
         "pyyaml",
-        "rosbags>=0.11.8",
         "scikit-learn",
         "scipy",
-        "threadpoolctl",
         "tqdm",
     ],
     extras_require={
-        "test": ["hypothesis", "pycocotools", "pytest>=7"],
+        "test": ["hypothesis", "matplotlib", "pycocotools", "pytest>=7"],
         "deep": ["huggingface_hub", "onnx>=1.14", "onnxruntime>=1.17", "safetensors"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
         "benchmarks": ["spams-bin"],  # GPL: nothing but the benchmarks may import it

@@ -1,4 +1,4 @@
-"""Generates a ROS interface package into the running Python environment, whose ROS is from PyPI."""
+"""Generates ROS interface packages into the running Python environment, whose ROS is from PyPI."""
 
 import os
 import re
@@ -38,4 +38,5 @@ def generate(package: Path, prefix: Path) -> None:
 
 if __name__ == "__main__":
     point_at_local_headers(Path(sys.prefix))
-    generate(Path(sys.argv[1]), Path(sys.prefix))
+    for folder in sys.argv[1:]:
+        generate(Path(folder), Path(sys.prefix))
