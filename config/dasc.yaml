@@ -23,6 +23,12 @@
     # Most seconds between the stamps of an image and its depth.
     depth_tolerance: 0.05
 
+    # raw images take K and D of camera_info, and rectified ones P. auto goes by the topic: image_rect*.
+    image_geometry: auto
+
+    # Refuse depth and camera_info whose frame_id is not the image's. false suits a driver that mislabels them.
+    check_frame_ids: true
+
     # auto follows each input's publishers; or reliable, or best_effort.
     input_reliability: auto
 

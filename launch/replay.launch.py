@@ -8,6 +8,7 @@ from pathlib import Path
 from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
+    GroupAction,
     IncludeLaunchDescription,
     OpaqueFunction,
     RegisterEventHandler,
@@ -55,15 +56,14 @@ def end_with_either(event, context):
 
 
 def generate_launch_description():
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("model", description="The model file that `dasc train` wrote"),
-            DeclareLaunchArgument("bag", description="The bag to play"),
-            DeclareLaunchArgument("output", description="A new bag for the node's outputs and the frames"),
-            DeclareLaunchArgument("image", default_value="", description="The camera, if there are several"),
-            DeclareLaunchArgument(
-                "rate", default_value="1", description="Playback speed; 0 waits for each frame's answer"
-            ),
-            OpaqueFunction(function=replay),
-        ]
-    )
+    actions = [
+        DeclareLaunchArgument("model", description="The model file that `dasc train` wrote"),
+        DeclareLaunchArgument("bag", description="The bag to play"),
+        DeclareLaunchArgument("output", description="A new bag for the node's outputs and the frames"),
+        DeclareLaunchArgument("image", default_value="", description="The camera, if there are several"),
+        DeclareLaunchArgument(
+            "rate", default_value="1", description="Playback speed; 0 waits for each frame's answer"
+        ),
+        OpaqueFunction(function=replay),
+    ]
+    return LaunchDescription([GroupAction(actions)])

@@ -108,9 +108,16 @@ class Process:
 
 
 class NodeProcess(Process):
-    def __init__(self, namespace: str, environment: dict[str, str] | None = None, **parameters: Any) -> None:
+    def __init__(
+        self,
+        namespace: str,
+        environment: dict[str, str] | None = None,
+        topics: dict[str, str] | None = None,
+        **parameters: Any,
+    ) -> None:
         self.namespace = namespace
         options = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
+        options += [part for name, topic in (topics or {}).items() for part in ("-r", f"{name}:={topic}")]
         super().__init__(
             program("dasc_node"), "--ros-args", "-r", f"__ns:={namespace}", *options, environment=environment
         )

@@ -16,12 +16,13 @@ NO_RESULT = Result(None, [], _NO_FEATURES, [])
 # `label` comes last but for padding, so that every field is aligned.
 _POINT = np.dtype(
     {
-        "names": ["u", "v", "score", "cluster", "label"],
-        "formats": ["<f4", "<f4", "<f4", "<i4", "<u2"],
-        "itemsize": 20,
+        "names": ["x", "y", "z", "u", "v", "score", "cluster", "label"],
+        "formats": ["<f4", "<f4", "<f4", "<f4", "<f4", "<f4", "<i4", "<u2"],
+        "itemsize": 32,
     }
 )
 _FIELD_TYPES = {"<u2": 4, "<i4": 5, "<f4": 7}  # the constants of sensor_msgs/PointField
+_METRES_A_PIXEL = 0.001  # viewers drop a cloud without x, y and z, so those lay the picture out flat
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Messages:
     def features(self, header: Any, features: Features) -> Any:
         points = np.zeros(len(features), _POINT)
         points["u"], points["v"] = features.xy.T
+        points["x"], points["y"] = features.xy.T * _METRES_A_PIXEL
         points["score"], points["cluster"] = features.scores, features.clusters
         points["label"] = features.label_numbers
         assert _POINT.fields
@@ -134,7 +136,14 @@ def read_detections(message: Any) -> list[Detection]:
 
 def read_features(message: Any, names: dict[int, str]) -> Features:
     """From a cloud that `Messages.features` built."""
-    points = np.frombuffer(message.data, _POINT)
+    offsets = {field.name: field.offset for field in message.fields}  # older recordings have other ones
+    layout: Any = {
+        "names": list(offsets),
+        "formats": [_POINT[name] for name in offsets],
+        "offsets": list(offsets.values()),
+        "itemsize": message.point_step,
+    }
+    points = np.frombuffer(message.data, np.dtype(layout))
     labels = [names.get(number) for number in points["label"].tolist()]
     xy = np.column_stack([points["u"], points["v"]])
     return Features(xy, labels, points["label"].copy(), points["score"].copy(), points["cluster"].copy())

@@ -1,5 +1,6 @@
 """Subscriptions that adapt to their publishers."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +29,8 @@ class Input:
         self._subscription: Subscription | None = None
         self._wanted: tuple[Any, ...] = ()
         self._last_heard = time.monotonic()
+        self._last_loss = -math.inf
+        self.lost = 0  # messages that were sent, but that DDS did not deliver
         self.role, self.kind = role, self._raw_kind
         self._base_topic = self.topic = resolve(node, topic or role)
 
@@ -40,10 +43,10 @@ class Input:
         wanted = (self.topic, qos.reliability, qos.durability)
         if wanted != self._wanted:
             self.close()
-            # rclpy's own warning about a mismatch would be out of date a moment later.
-            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+            # No default callbacks: rclpy's warning about a mismatch would be out of date a moment later.
+            events = SubscriptionEventCallbacks(message_lost=self._on_loss, use_default_callbacks=False)
             self._subscription = self._node.create_subscription(
-                self.kind, self.topic, self._on_message, qos, event_callbacks=quiet
+                self.kind, self.topic, self._on_message, qos, event_callbacks=events
             )
             self._wanted = wanted
 
@@ -73,6 +76,10 @@ class Input:
     def silent(self) -> bool:
         return time.monotonic() - self._last_heard > SILENT_SECONDS
 
+    @property
+    def losing(self) -> bool:
+        return time.monotonic() - self._last_loss < SILENT_SECONDS
+
     def _fitting_qos(self, reliability: str) -> QoSProfile:
         """Reliable where it can be: best effort connects to any publisher, but loses large frames."""
         offers = [publisher.qos_profile for publisher in self.publishers()]
@@ -87,6 +94,10 @@ class Input:
     def _on_message(self, message: Any) -> None:
         self._last_heard = time.monotonic()
         self._receive(message)
+
+    def _on_loss(self, event: Any) -> None:
+        self._last_loss = time.monotonic()
+        self.lost += event.total_count_change
 
 
 def is_best_effort(qos: QoSProfile) -> bool:

@@ -12,8 +12,8 @@ from dasc_ros.recognizer import Recognizer
 from dasc_ros.ros.memory import return_free_memory
 
 
-def load(path: Path) -> Recognizer:
-    """A recognizer that is warm. Its `model` describes it, but can no longer be saved."""
+def _load_warm(path: Path) -> Recognizer:
+    """Its `model` describes it, but can no longer be saved."""
     recognizer = Recognizer.load(path)
     recognizer.model = recognizer.model.without_views()  # the detector has its own copy
     return_free_memory()
@@ -21,17 +21,17 @@ def load(path: Path) -> Recognizer:
     return recognizer
 
 
-def load_first(path: Path, before_compiling: Callable[[], None]) -> Recognizer:
-    """`load`, while no frames are answered. A child does any compiling, whose 200 MB are never freed."""
+def load(path: Path, before_compiling: Callable[[], None]) -> Recognizer:
+    """A warm recognizer. A child does any compiling, whose 200 MB are never freed."""
     try:
         with cached_kernels_only():
-            return load(path)
+            return _load_warm(path)
     except NotCachedError:
         before_compiling()
     return_free_memory()
     with subprocess.Popen([sys.executable, "-m", __name__, path], stdin=subprocess.PIPE) as child:
         child.wait()
-    return load(path)
+    return _load_warm(path)
 
 
 def _end_with_parent() -> None:
@@ -41,4 +41,4 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    load(Path(sys.argv[1]))
+    _load_warm(Path(sys.argv[1]))

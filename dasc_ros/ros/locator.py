@@ -9,8 +9,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
-from dasc_ros.detection.depth import Intrinsics, locate
+from dasc_ros.detection.depth import locate
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.cameras import Intrinsics, check_same_frame, is_rectified
 from dasc_ros.io.encodings import decode_depth
 from dasc_ros.records import Array, Result
 from dasc_ros.ros.inputs import SILENT_SECONDS, Input
@@ -27,19 +28,19 @@ _SAME_MOMENT_SECONDS = 0.005
 
 
 class Locator:
-    def __init__(self, node: Node, outputs: Outputs) -> None:
-        self._node, self._outputs = node, outputs
+    def __init__(self, node: Node, outputs: Outputs, camera: Input) -> None:
+        self._node, self._outputs, self._camera = node, outputs, camera
         self._depths: deque[tuple[Any, float]] = deque(maxlen=_KEPT_DEPTHS)  # with their arrival
         self._info: CameraInfo | None = None
         self._arrived = threading.Condition()
-        self._tolerance = 0.0
+        self._parameters = Parameters()
         self._last_success = 0.0
         self._worker = Worker(self._locate)
         self._depth_input = Input(node, "depth", self._keep_depth)
         self._info_input = Input(node, "camera_info", self._keep_info)
 
     def follow_publishers(self, parameters: Parameters) -> None:
-        self._tolerance = parameters.depth_tolerance
+        self._parameters = parameters
         self._depth_input.follow(parameters.depth_transport, parameters.input_reliability)
         self._info_input.follow(reliability=parameters.input_reliability)
 
@@ -74,7 +75,12 @@ class Locator:
     def _locate(self, frame: tuple[Header, tuple[int, int], Result], offered: float) -> None:
         header, size, result = frame
         depth, info = self._wait_for_depth(seconds(header), offered)
-        intrinsics = Intrinsics(info.k, (info.width, info.height), info.d, info.distortion_model)
+        if self._parameters.check_frame_ids:
+            check_same_frame("the depth", depth.header.frame_id, header.frame_id)
+            check_same_frame("camera_info", info.header.frame_id, header.frame_id)
+        geometry = self._parameters.image_geometry
+        rectified = is_rectified(self._camera.topic) if geometry == "auto" else geometry == "rectified"
+        intrinsics = Intrinsics.from_camera_info(info, rectified)
         positions = locate(result, decode_depth(depth), intrinsics, size)
         pairs = zip(result.detections, positions, strict=True)
         self._outputs.publish_positions(header, [(found, place) for found, place in pairs if place])
@@ -94,6 +100,7 @@ class Locator:
         if not (fresh and self._info):
             raise DataError(f"waiting for {(self._info_input if fresh else self._depth_input).topic}")
         nearest = min(fresh, key=lambda depth: abs(seconds(depth.header) - stamp))
-        if abs(seconds(nearest.header) - stamp) > self._tolerance:
-            raise DataError(f"no depth is stamped within depth_tolerance ({self._tolerance} s) of the image")
+        tolerance = self._parameters.depth_tolerance
+        if abs(seconds(nearest.header) - stamp) > tolerance:
+            raise DataError(f"no depth is stamped within depth_tolerance ({tolerance} s) of the image")
         return nearest, self._info

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from dasc_ros.errors import DascError
 from dasc_ros.ros.memory import share_one_heap
+from dasc_ros.ros.transport import room_for_frames
 
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 _GRACE_SECONDS = 0.6  # to leave the ROS graph in; only loading or compiling takes longer
@@ -43,7 +44,7 @@ def _serve(stop: threading.Event) -> int:
     from dasc_ros.ros.node import DascNode
     from dasc_ros.ros.session import ros_context, spin
 
-    with ros_context(sys.argv):
+    with room_for_frames(), ros_context(sys.argv):
         node = DascNode()
         try:
             if node.parameters.autostart and not node.start():

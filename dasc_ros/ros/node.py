@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
@@ -16,7 +17,7 @@ from std_srvs.srv import Trigger
 from dasc_ros.errors import DascError
 from dasc_ros.recognizer import Recognizer
 from dasc_ros.ros.diagnostics import Diagnostics, Health
-from dasc_ros.ros.loading import load, load_first
+from dasc_ros.ros.loading import load
 from dasc_ros.ros.memory import return_free_memory
 from dasc_ros.ros.parameters import declare
 from dasc_ros.ros.pipeline import Pipeline, Setup
@@ -65,8 +66,7 @@ class DascNode(LifecycleNode):
     @_transition
     def on_configure(self) -> None:
         set_threads(self.parameters.threads)
-        notice = "compiling for this CPU; only the first start does, and it can take a minute"
-        self._recognizer = load_first(self.parameters.model_path, lambda: self.get_logger().info(notice))
+        self._recognizer = self._load(self.parameters.model_path)
         self._outputs = Outputs(self, self.parameters)
         self._apply()
 
@@ -104,6 +104,10 @@ class DascNode(LifecycleNode):
             self._outputs.close()
         self._outputs = self._recognizer = None
 
+    def _load(self, path: Path) -> Recognizer:
+        notice = "compiling for this CPU, which is done once and can take a minute"
+        return load(path, lambda: self.get_logger().info(notice))
+
     def _apply(self) -> None:
         """Announce the model and the parameters, and use them from the next frame on."""
         if not (self._recognizer and self._outputs):
@@ -118,7 +122,7 @@ class DascNode(LifecycleNode):
         try:
             parameters = replace(self.parameters, **ours)
             if "model" in ours and self._recognizer:
-                self._recognizer = load(parameters.model_path)
+                self._recognizer = self._load(parameters.model_path)
         except DascError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.parameters = parameters
@@ -131,7 +135,7 @@ class DascNode(LifecycleNode):
             return Trigger.Response(success=False, message="the node is not configured")
         path = self.parameters.model_path
         try:
-            new = await self._in_background(lambda: load(path))
+            new = await self._in_background(lambda: self._load(path))
         except Exception as error:
             message = f"{describe(error)}; the old model keeps serving"
             self.get_logger().error(message)

@@ -1,10 +1,14 @@
 """The node's ROS parameters, declared and checked from one definition."""
 
+import sys
+from collections.abc import Iterator
 from dataclasses import Field, dataclass, fields
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import yaml
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
@@ -33,6 +37,12 @@ class Parameters(Checked):
     depth_tolerance: float = setting(
         0.05, "Most seconds between the stamps of an image and its depth", within=(0, 10)
     )
+    image_geometry: str = setting(
+        "auto",
+        "`raw` images take K and D of camera_info, and `rectified` ones P; `auto` goes by the topic's name",
+        choices=("auto", "raw", "rectified"),
+    )
+    check_frame_ids: bool = setting(True, "Refuse depth and camera_info whose frame_id is not the image's")
     input_reliability: str = setting(
         "auto",
         "QoS of the inputs; `auto` follows their publishers",
@@ -52,6 +62,9 @@ class Parameters(Checked):
 
 
 FIXED_AT_START = ("output_reliability", "output_queue", "autostart")
+SECTION = "ros__parameters"  # the key under which a parameter file lists values
+
+_ONE_SLIP = 0.9  # of likeness. max_range and max_rate, both in use, have 0.82
 
 
 def declare(node: Node) -> Parameters:
@@ -59,8 +72,10 @@ def declare(node: Node) -> Parameters:
     names = [declared.name for declared in fields(Parameters)]
     given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
     for name in given.keys() - {*names, "use_sim_time", "start_type_description_service"}:
-        _refuse_if_misspelt(name, names)
-        node.get_logger().warning(f"ignoring the unknown parameter {name!r}")
+        hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, names, 1, 0.8))
+        if get_close_matches(name, names, 1, _ONE_SLIP) and name not in _names_for_every_node():
+            raise SettingsError(f"unknown parameter {name!r}{hint}")
+        node.get_logger().warning(f"ignoring the unknown parameter {name!r}{hint}")
     parameters = Parameters(**{name: given[name] for name in names if name in given})
     for declared in fields(Parameters):
         value = getattr(parameters, declared.name)
@@ -68,10 +83,12 @@ def declare(node: Node) -> Parameters:
     return parameters
 
 
-def _refuse_if_misspelt(name: str, names: list[str]) -> None:
-    # Other names are let through: one file or launch often sets parameters for every node.
-    for near in get_close_matches(name, names, 1, cutoff=0.8):
-        raise SettingsError(f"unknown parameter {name!r}; did you mean {near!r}?")
+def _names_for_every_node() -> Iterator[str]:
+    """Those under a wildcard in a parameter file, which may be meant for another node."""
+    for option, path in pairwise(sys.argv):
+        if option == "--params-file":
+            for nodes, section in yaml.safe_load(Path(path).read_bytes()).items():
+                yield from section.get(SECTION, ()) if "*" in nodes else ()
 
 
 def _describe(declared: Field[Any]) -> ParameterDescriptor:

@@ -15,7 +15,7 @@ from dasc_ros.ros.locator import Locator
 from dasc_ros.ros.meter import Meter
 from dasc_ros.ros.parameters import Parameters
 from dasc_ros.ros.publishers import Outputs
-from dasc_ros.ros.silence import explain_silence, list_image_topics
+from dasc_ros.ros.silence import explain_loss, explain_silence, list_image_topics
 from dasc_ros.ros.spatial_messages import seconds
 from dasc_ros.ros.topics import SPATIAL
 from dasc_ros.ros.worker import Worker
@@ -45,13 +45,13 @@ class Pipeline:
         self._tracker = Tracker(setup.min_score)
         self._meter = Meter()
         self._worker = Worker(self._answer)
-        self._locator = Locator(node, outputs)
         self.camera = Input(node, "image", self._worker.put)
+        self._locator = Locator(node, outputs, self.camera)
         self.follow_publishers()
 
     def follow_publishers(self) -> None:
         parameters = self.setup.parameters
-        self._worker.max_rate = parameters.max_rate
+        self._worker.limit_rate(parameters.max_rate)
         self._locator.follow_publishers(parameters)
         self.camera.follow(parameters.image_transport, parameters.input_reliability)
 
@@ -68,6 +68,7 @@ class Pipeline:
             "frames_received": worker.received,
             "frames_answered": self._meter.answered,
             "frames_dropped": worker.dropped,
+            "frames_lost": self.camera.lost,
             "frames_broken": worker.failed,
             "last_error": worker.last_error,
             "input_reliability": "reliable" if self.camera.reliable else "best_effort",
@@ -85,7 +86,8 @@ class Pipeline:
             return {"frames": f"{cause}. {list_image_topics(self._node)}"}
         if self.camera.silent:
             return {"image": explain_silence(self._node, self.camera)}
-        return self._locator.problems()
+        losses = {"loss": explain_loss(self.camera)} if self.camera.losing else {}
+        return losses | self._locator.problems()
 
     def _answer(self, message: Any, arrived: float) -> None:
         image = decode_frame(message)

@@ -16,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from dasc_ros.errors import SettingsError
+from dasc_ros.ros.transport import room_for_frames
 from dasc_ros.ros.worker import describe
 
 POLL_SECONDS = 0.1
@@ -98,5 +99,5 @@ def helper_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
     """A node for the length of one command. Like any ROS program, that stops on SIGINT and SIGTERM."""
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with SIGINT ignored
         signal.signal(number, signal.default_int_handler)
-    with ros_context(arguments), spinning(Node(f"{name}_{os.getpid()}")) as node:
+    with room_for_frames(), ros_context(arguments), spinning(Node(f"{name}_{os.getpid()}")) as node:
         yield node

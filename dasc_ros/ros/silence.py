@@ -3,12 +3,17 @@
 from rclpy.node import Node
 
 from dasc_ros.ros.inputs import IMAGE_TYPES, Input, is_best_effort
+from dasc_ros.ros.transport import remedy_for_loss
 
 
 def explain_silence(node: Node, source: Input, remedy: str = "") -> str:
     """`remedy` tells how to choose another topic, if not by remapping."""
     cause = _cause(source, remedy or f"remap with {source.role}:=TOPIC")
     return f"nothing arrives on {source.topic}: {cause}. {list_image_topics(node)}"
+
+
+def explain_loss(source: Input) -> str:
+    return f"DDS loses frames on {source.topic}: {remedy_for_loss()}"
 
 
 def list_image_topics(node: Node) -> str:
@@ -38,5 +43,5 @@ def _cause(source: Input, remedy: str) -> str:
     if source.reliable and any(is_best_effort(publisher.qos_profile) for publisher in publishers):
         return "QoS mismatch, as its publisher is best effort; set input_reliability:=auto"
     if not source.reliable:
-        return "its publisher is quiet, or best-effort QoS loses the large frames (see config/fastdds.xml)"
+        return f"its publisher is quiet, or best-effort QoS loses the large frames; {remedy_for_loss()}"
     return "its publisher is connected but sends nothing"

@@ -73,7 +73,7 @@ def markers(header: Header, located: Located, classes: tuple[str, ...]) -> Marke
             type=Marker.TEXT_VIEW_FACING,
             text=f"{detection.label} {detection.score:.2f}",
             pose=_pose(x, y - height / 2 - _TEXT_HEIGHT, z),
-            scale=Vector3(z=_TEXT_HEIGHT),
+            scale=_vector(_TEXT_HEIGHT / 3, _TEXT_HEIGHT, _TEXT_HEIGHT),  # RViz takes x for a space
             color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0),
         )
         for marker in (box, caption):

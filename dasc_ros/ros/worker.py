@@ -1,5 +1,6 @@
 """Hands frames from a subscription to slower work, so that neither age nor memory can grow."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -21,7 +22,8 @@ class Worker:
     def __init__(self, work: Callable[[Any, float], None]) -> None:
         self.received = self.dropped = self.failed = self._reported = 0
         self.last_error = ""
-        self.max_rate = 0.0
+        self._least_interval = 0.0
+        self._started = -math.inf
         self._work = work
         self._waiting: tuple[Any, float] | None = None
         self._changed = threading.Condition()
@@ -34,6 +36,12 @@ class Worker:
             self.received += 1
             self.dropped += self._waiting is not None
             self._waiting = (item, time.monotonic())
+            self._changed.notify()
+
+    def limit_rate(self, max_rate: float) -> None:
+        """0 is no limit. It also shortens a pause that has begun."""
+        with self._changed:
+            self._least_interval = 1 / max_rate if max_rate else 0.0
             self._changed.notify()
 
     def should_move_on(self) -> bool:
@@ -54,17 +62,20 @@ class Worker:
 
     def _run(self) -> None:
         while waiting := self._take():
-            started = time.monotonic()
+            self._started = time.monotonic()
             try:
                 self._work(*waiting)
             except Exception as error:
                 self.last_error = describe(error)
                 self.failed += 1
-            if max_rate := self.max_rate:
-                self._closed.wait(started + 1 / max_rate - time.monotonic())
 
     def _take(self) -> tuple[Any, float] | None:
         with self._changed:
             self._changed.wait_for(self.should_move_on)
+            while not self._closed.is_set() and (pause := self._pause_left()) > 0:
+                self._changed.wait(min(pause, threading.TIMEOUT_MAX))
             waiting, self._waiting = self._waiting, None
             return None if self._closed.is_set() else waiting
+
+    def _pause_left(self) -> float:
+        return self._started + self._least_interval - time.monotonic()

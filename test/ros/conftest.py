@@ -80,9 +80,9 @@ def start(model_path):
 
     with ExitStack() as stack:
 
-        def start(environment=None, **parameters):
+        def start(environment=None, topics=None, **parameters):
             namespace = f"/camera_{next(_numbers)}"
-            process = NodeProcess(namespace, environment, **{"model": model_path} | parameters)
+            process = NodeProcess(namespace, environment, topics, **{"model": model_path} | parameters)
             return stack.enter_context(process), stack.enter_context(client_of(namespace))
 
         yield start

@@ -18,9 +18,10 @@ from dasc_ros.io.messages import read_detections
 from dasc_ros.ros.parameters import Parameters
 from dasc_ros.ros.session import every
 from dasc_ros.ros.spatial_messages import MESSAGES
-from tools.harness import expect
+from tools.harness import Process, expect, program
 
 CONFIG = Path(__file__).parents[2] / "config"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(scope="module")
@@ -149,15 +150,25 @@ def test_a_signal_ends_the_process_cleanly(start, image, number, moment):
     assert "ERROR" not in process.output
 
 
-def test_the_first_start_compiles_in_a_child_and_then_answers(start, image, tmp_path):
-    model = Path(__file__).parents[1] / "fixtures" / "v1_categories.dasc"  # it has the fewest kernels
+def test_the_first_start_and_a_reload_compile_in_a_child(start, image, tmp_path):
+    model = tmp_path / "served.dasc"
+    shutil.copy(FIXTURES / "v1_categories.dasc", model)  # it has the fewest kernels
     process, client = start({"NUMBA_CACHE_DIR": str(tmp_path)}, model=model)
     process.wait_for("compiling")
     expect(lambda: children_of(process), "the compiler")
     process.ready()
     client.listen("classification")
-    client.ask(client.camera(), image, ["classification"])
-    assert not children_of(process) and "Traceback" not in process.output
+    camera = client.camera()
+    client.ask(camera, image, ["classification"])
+    assert not children_of(process)
+
+    shutil.copy(FIXTURES / "v1_objects.dasc", model)
+    reload = client.node.create_client(Trigger, "dasc/reload")
+    expect(reload.service_is_ready, "the service")
+    reload.call_async(Trigger.Request())
+    expect(lambda: children_of(process), "the second compiler")
+    client.ask(camera, image, ["classification"])
+    assert "Traceback" not in process.output
 
 
 def test_the_compiler_ends_with_the_node(start, tmp_path):
@@ -200,3 +211,20 @@ def test_a_bad_start_fails_with_one_line(start, parameters, cause):
     assert process.finish() == 1
     (line,) = process.output.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("section", "name", "outcome"),
+    [
+        ("/**", "max_range", "ignoring the unknown parameter 'max_range'"),
+        ("/**", "auto_start", "ignoring the unknown parameter 'auto_start'; did you mean 'autostart'"),
+        ("dasc", "auto_start", "dasc_node: unknown parameter 'auto_start'"),
+    ],
+)
+def test_only_a_slip_in_the_nodes_own_parameters_stops_it(tmp_path, section, name, outcome):
+    file = tmp_path / "robot.yaml"
+    file.write_text(yaml.safe_dump({section: {"ros__parameters": {name: 5}}}))
+    with Process(program("dasc_node"), "--ros-args", "--params-file", file) as process:
+        process.finish()
+        assert outcome in process.output
+        assert ("no model was given" in process.output) == outcome.startswith("ignoring")

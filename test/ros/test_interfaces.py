@@ -37,6 +37,11 @@ def test_the_versions_agree():
     assert f'version="{dasc_ros.__version__}"' in (ROOT / "setup.py").read_text()
 
 
+def test_ros_can_play_the_bags_that_we_write():
+    needs = [each.text for each in ElementTree.parse(ROOT / "package.xml").findall("exec_depend")]
+    assert "rosbag2_storage_mcap" in needs
+
+
 def test_rviz_shows_topics_that_the_node_has():
     displays = yaml.safe_load((ROOT / "config/dasc.rviz").read_text())["Visualization Manager"]["Displays"]
     shown = {each["Topic"]["Value"]: each["Class"].split("/")[1] for each in displays if "Topic" in each}

@@ -50,6 +50,38 @@ def test_launch_play_and_echo_on_real_photos(ros2, groceries, write_bag):
     ]
 
 
+@pytest.mark.parametrize("sections", [("/**", "dasc"), ("/dasc", "/**")])
+def test_an_argument_wins_over_every_section_of_the_file_and_stays_text(ros2, tmp_path, sections):
+    file = tmp_path / "robot.yaml"
+    file.write_text(
+        "".join(f"{name}:\n  ros__parameters: {{model: old, max_range: 5}}\n" for name in sections)
+    )
+    with ros2("launch", "dasc_ros", "dasc.launch.py", f"params_file:={file}", "model:=1e3") as launch:
+        launch.finish()
+        assert str(Path("1e3").resolve()) in launch.output
+
+
+def test_a_later_include_keeps_its_own_defaults(ros2, tmp_path):
+    file = tmp_path / "robot.launch.xml"
+    file.write_text(
+        f"""<launch>
+          <include file="{ROOT}/launch/dasc.launch.py"/>
+          <arg name="params_file" default="nav.yaml"/>
+          <arg name="autostart" default="yes"/>
+          <log message="later: $(var params_file) $(var autostart)"/>
+        </launch>"""
+    )
+    with ros2("launch", file) as launch:
+        launch.finish()
+        assert "later: nav.yaml yes" in launch.output
+
+
+def test_the_arguments_are_listed(ros2):
+    with ros2("launch", "dasc_ros", "dasc.launch.py", "--show-args") as launch:
+        assert launch.finish() == 0
+        assert "'min_score'" in launch.output
+
+
 def test_replay_records_every_frame_and_ends(ros2, model_path, write_bag, scenes, tmp_path):
     bag, output = write_bag("/head/image_raw", [scene.image for scene in scenes]), tmp_path / "recording"
     arguments = (f"model:={model_path}", f"bag:={bag}", f"output:={output}", "rate:=0")

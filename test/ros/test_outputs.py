@@ -34,6 +34,8 @@ def test_every_output_is_the_librarys_result_under_the_frames_header(client, ima
     assert all(each.header == frame.header for each in [*detections.detections, *tracks.detections])
     points = read_cloud(cloud)
     assert np.allclose(np.column_stack([points["u"], points["v"]]), expected.features.xy, atol=1e-3)
+    flat = np.column_stack([points[axis] for axis in "xyz"])
+    assert np.allclose(flat, np.pad(expected.features.xy / 1000, ((0, 0), (0, 1))), atol=1e-5)
     assert np.array_equal(points["label"], expected.features.label_numbers)
     assert np.allclose(points["score"], expected.features.scores, atol=1e-3)
     assert np.array_equal(points["cluster"], expected.features.clusters)

@@ -1,5 +1,6 @@
 import threading
 
+from dasc_ros.ros.session import wait_until
 from dasc_ros.ros.worker import Worker
 from tools.harness import expect
 
@@ -15,6 +16,19 @@ def test_only_the_newest_waiting_item_is_worked_on():
     expect(lambda: len(seen) > 1, "another item")
     worker.close()
     assert (seen, worker.received, worker.dropped) == ([0, 99], 100, 98)
+
+
+def test_lifting_the_rate_limit_ends_the_pause():
+    seen = []
+    worker = Worker(lambda item, _: seen.append(item))
+    worker.limit_rate(0.001)
+    worker.put(0)
+    expect(lambda: seen, "the first item")
+    worker.put(1)
+    assert not wait_until(lambda: len(seen) > 1, 0.2)
+    worker.limit_rate(0)
+    expect(lambda: len(seen) > 1, "the second item")
+    worker.close()
 
 
 def test_an_unforeseen_error_is_counted_and_work_goes_on():
