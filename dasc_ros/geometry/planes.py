@@ -28,7 +28,7 @@ class Plane(NamedTuple):
 
 
 def depth_noise(depths: Array) -> Array:
-    """How far a smoothed measurement may lie from the surface, in metres. It grows as in any stereo camera."""
+    """How far a smoothed measurement may lie from the surface, in metres. As in stereo, it grows."""
     return 0.002 + 0.005 * depths**2
 
 
