@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dasc_ros.classification.ranking import Ranker
 from dasc_ros.detection.detector import Detector
 from dasc_ros.detection.labelling import label_features
-from dasc_ros.detection.responses import FrameCoder
+from dasc_ros.detection.objects import Objects
+from dasc_ros.detection.responses import CodedFrame, FrameCoder
 from dasc_ros.errors import ImageError, SettingsError
-from dasc_ros.features.sift.extraction import extract_features
+from dasc_ros.features.sift.colour import in_better_light
+from dasc_ros.features.sift.extraction import SiftFeatures, extract_features
 from dasc_ros.io.images import check_size
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.model import Model
 from dasc_ros.records import Array, Result
 from dasc_ros.results import ResultWriter
+
+_NOISE_OF_SURENESS = 0.05  # brightened noise gives doubtful detections, which must not win
+
+
+class _Look(NamedTuple):
+    features: SiftFeatures
+    frame: CodedFrame
+    objects: Objects | None
+
+    def sureness(self) -> float:
+        """Squared, so that one sure object outweighs many doubtful ones."""
+        return 0.0 if self.objects is None else float(np.sum(self.objects.chances**2))
 
 
 class Recognizer:
@@ -40,12 +55,24 @@ class Recognizer:
     def recognize(self, image: Array, min_score: float | None = None) -> Result:
         """`image` is BGR or grey uint8. Detections below `min_score`, by default the model's, are dropped."""
         min_score = self._checked_threshold(min_score)
-        features = extract_features(_checked_image(image), self.model.whitening, self.model.settings)
-        frame = self.coder.code(features)  # sparse codes (Eq. 4) and class responses (Eq. 12)
-        objects = self.detector.detect(frame) if self.detector else None
+        features, frame, objects = self._surest_look(_checked_image(image))
         labels = label_features(frame, objects, len(self.model.taught))  # Eq. 13
         class_scores = self._ranker.scores(features, frame, labels, objects)
         return self._writer.result(features, labels, objects, class_scores, min_score)
+
+    def _look(self, image: Array) -> _Look:
+        features = extract_features(image, self.model.whitening, self.model.settings)
+        frame = self.coder.code(features)  # sparse codes (Eq. 4) and class responses (Eq. 12)
+        return _Look(features, frame, self.detector.detect(frame) if self.detector else None)
+
+    def _surest_look(self, image: Array) -> _Look:
+        """A frame that seems dim or strongly cast is also tried relit. Only its objects can tell if it is."""
+        look = self._look(image)
+        relit = in_better_light(image, has_colour=look.features.pyramid.has_colour) if self.detector else None
+        if relit is None:
+            return look
+        second = self._look(relit)
+        return second if second.sureness() > look.sureness() + _NOISE_OF_SURENESS else look
 
     def _checked_threshold(self, min_score: float | None) -> float:
         if min_score is None:

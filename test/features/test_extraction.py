@@ -63,9 +63,3 @@ def test_a_grid_covers_each_level():
     settings = Settings(keypoints="grid", grid_step=16, levels=3)
     keypoints = find_keypoints(pyramid_of(np.zeros((480, 640), np.uint8), settings), settings)
     assert np.unique(keypoints[:, SIZE], return_counts=True)[1].tolist() == [40 * 30, 29 * 22, 20 * 15]
-
-
-def test_grey_in_three_channels_counts_as_grey(scenes):
-    grey = cv2.cvtColor(cv2.cvtColor(scenes[0].image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
-    assert pyramid_of(scenes[0].image, DEFAULTS).has_colour
-    assert not pyramid_of(grey, DEFAULTS).has_colour

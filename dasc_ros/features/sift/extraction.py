@@ -70,7 +70,7 @@ def descriptor_width(settings: FeatureSettings, *, colour: bool = True) -> int:
 def pyramid_of(image: Array, settings: FeatureSettings) -> Pyramid:
     """The pyramid of a BGR or grey image at the working resolution."""
     image = rescaled(image, working_scale(image.shape, settings))
-    return build_pyramid(image, colour=settings.colour_weight > 0)
+    return build_pyramid(image, colour=settings.colour_weight > 0, is_frame=True)
 
 
 def measure(pyramid: Pyramid, settings: FeatureSettings, mask: Array | None = None) -> Measurements:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
+from dasc_ros.features.sift.colour import has_usable_colour
 from dasc_ros.records import Array
 from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import interpolate, load, maximum, minimum, store
@@ -55,8 +56,11 @@ def rescaled(image: Array, scale: float) -> Array:
     return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_LINEAR)
 
 
-def build_pyramid(image: Array, *, colour: bool) -> Pyramid:
-    """`image` is BGR or grey uint8. A BGR image that shows only greys counts as grey."""
+def build_pyramid(image: Array, *, colour: bool, is_frame: bool = False) -> Pyramid:
+    """`image` is BGR or grey uint8. A whole frame without usable colour counts as grey.
+
+    A part of one, such as an object's cutout, keeps its colours: being all white or all red describes it.
+    """
     sides = [np.array(image.shape[:2])]
     while len(sides) <= _FIRST_COLOUR_LEVEL or sides[-1].min() >= _SMALLEST_SIDE * STEP:
         sides.append(np.maximum(np.rint(sides[0] / STEP ** len(sides)), 1).astype(np.int64))
@@ -67,22 +71,26 @@ def build_pyramid(image: Array, *, colour: bool) -> Pyramid:
     if image.ndim == 2 or not colour:
         _fill_grey(planes, levels, image)
         return Pyramid(planes, levels, False)
-    jobs = (partial(fill, planes, levels, image) for fill in (_fill_grey, _fill_colours))
-    return Pyramid(planes, levels, bool(side_by_side(*jobs)[1]))
+    _, has_colour = side_by_side(
+        partial(_fill_grey, planes, levels, image), partial(_fill_colours, planes, levels, image, is_frame)
+    )
+    return Pyramid(planes, levels, bool(has_colour))
 
 
 def _fill_grey(planes: Array, levels: Array, image: Array) -> None:
     _fill(planes[GREY], levels, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image)
 
 
-def _fill_colours(planes: Array, levels: Array, image: Array) -> bool:
-    """Tells whether the image has any."""
+def _fill_colours(planes: Array, levels: Array, image: Array, is_frame: bool) -> bool:
+    """Tells whether it did."""
     small = cv2.resize(image, tuple(map(int, levels[_FIRST_COLOUR_LEVEL, :0:-1])))
+    if is_frame and not has_usable_colour(small):
+        return False
     opponents = np.empty((2, *small.shape[:2]), np.float32)
-    has_colour = _opponent_colours(small, opponents)
-    for plane in (RED_GREEN, YELLOW_BLUE) if has_colour else ():
+    _opponent_colours(small, opponents)
+    for plane in (RED_GREEN, YELLOW_BLUE):
         _fill(planes[plane], levels[_FIRST_COLOUR_LEVEL:], opponents[plane - 1])
-    return has_colour
+    return True
 
 
 def _fill(plane: Array, levels: Array, source: Array) -> None:
@@ -95,17 +103,14 @@ def _fill(plane: Array, levels: Array, source: Array) -> None:
 
 
 @kernel
-def _opponent_colours(image: Array, out: Array) -> bool:
-    """Colours that do not change with brightness. Tells whether any is stronger than JPEG's noise."""
+def _opponent_colours(image: Array, out: Array) -> None:
+    """Colours that do not change with brightness."""
     values, first, second = image.reshape(-1), out[0].reshape(-1), out[1].reshape(-1)
-    coloured = np.int64(0)
     for at in range(len(first)):
         blue, green, red = np.float32(values[3 * at]), np.float32(values[3 * at + 1]), values[3 * at + 2]
         light = blue + green + np.float32(red) + np.float32(_DARKNESS)
         first[at] = (np.float32(red) - green) * np.float32(1.7) / light
         second[at] = (np.float32(red) + green - blue - blue) / light
-        coloured += abs(np.float32(red) - green) + abs(blue - green) > 6
-    return bool(coloured > 0)
 
 
 class Axes(NamedTuple):
