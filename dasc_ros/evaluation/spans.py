@@ -20,6 +20,7 @@ _HEADINGS = (
     r"(class|label|object)([ _]?name)?|name",
 )
 _TIME = re.compile(r"\+?(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,12}(?:\.\d*)?|\.\d+)(?:[eE]([+-]?\d\d?))? ?s?")
+_GROUPED = re.compile(r"\d{1,3}([\s,.])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+")  # as 1,200.5: both marks are clear
 
 _Row = tuple[int, list[str]]  # the line's number, and its cells
 
@@ -32,15 +33,18 @@ class Span(NamedTuple):
 
 def read_spans(path: Path) -> list[Span]:
     delimiter, columns, rows = _table(path)
-    spans = []
+    spans, names = [], []
     for line, cells in rows:
         try:
             start, end, label = ([*cells, *[""] * max(columns)][column] for column in columns)
             spans.append(_span(start, end, label, delimiter))
+            names.append(label)
         except ValueError as error:
             raise DataError(f"{path}, line {line}: {error}") from error
     if not spans:
         raise DataError(f"{path} lists no time spans")
+    if not any(names):
+        raise DataError(f"{path} has nothing in its column of classes")
     return spans
 
 
@@ -107,7 +111,9 @@ def _nanoseconds(cell: str, delimiter: str) -> int:
         raise ValueError(
             f"the comma in {cell!r} could mark thousands or decimals; write a point, or no comma"
         )
-    if not (found := _TIME.fullmatch(cell.replace(",", "."))):
+    grouped = _GROUPED.fullmatch(cell)
+    plain = cell.replace(grouped[1], "") if grouped else cell
+    if not (found := _TIME.fullmatch(plain.replace(",", "."))):
         raise ValueError(f"{cell!r:.40} is not a time; write seconds, as in 75.5, or minutes:seconds")
     hours, minutes, seconds, exponent = (Decimal(part or 0) for part in found.groups())
     if exponent > 6 and len(found[3]) < 12:

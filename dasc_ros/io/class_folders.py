@@ -13,12 +13,13 @@ from dasc_ros.io.images import (
     decode_bytes,
     encode_image,
     images_with_masks,
+    is_image,
     read_cutout,
     read_image,
     read_mask,
 )
 from dasc_ros.io.kinds import bag_files, is_video
-from dasc_ros.io.labels.folders import IMAGE_FOLDERS
+from dasc_ros.io.labels.folders import IMAGE_FOLDERS, some_of
 from dasc_ros.io.labels.splits import refuse_splits, split_kind
 from dasc_ros.io.view_picker import ViewPicker
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
@@ -44,7 +45,9 @@ def read_class_folders(
             raise DataError(f"the class {folder.name!r} is empty: {folder} holds no image, video or bag")
         classes += labels
         samples += found
-    return Dataset(tuple(classes), samples, f"class folders in {root}")
+    loose = [path for path in entries(root) if is_image(path) or is_video(path)]
+    notes = (f"In no class folder, and not read: {some_of(loose)}.",) if loose else ()
+    return Dataset(tuple(classes), samples, f"class folders in {root}", notes)
 
 
 def _refuse_other_layouts(root: Path, folders: list[Path]) -> None:

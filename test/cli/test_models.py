@@ -51,3 +51,12 @@ def test_failed_training_keeps_the_previous_model(dasc, data, model_path, tmp_pa
     (data / "ココア 2" / "view_01.jpg").write_text("not a photo")
     assert dasc("train", data, "-o", "m.dasc", *SMALL).refused("view_01.jpg")
     assert (tmp_path / "m.dasc").read_bytes() == model_path.read_bytes()
+
+
+def test_training_says_what_it_read_before_it_starts(dasc, data, labelled_split):
+    (data / "ココア 2" / "view_01.jpg").write_text("not a photo")
+    outcome = dasc("train", data, labelled_split, "-o", "m.dasc", *SMALL)
+    assert outcome.refused("view_01.jpg")
+    layout, counts = outcome.out.splitlines()[:2]
+    assert layout.startswith(f"Read class folders in {data}; YOLO labels in {labelled_split}")
+    assert counts == "15 photos: 26 objects of 5 classes, and 1 background photo"

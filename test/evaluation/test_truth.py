@@ -132,6 +132,12 @@ def test_spans_as_people_and_spreadsheets_write_them(tmp_path, text):
     ]
 
 
+@pytest.mark.parametrize("time", ["1,200.5", "1.200,5", "1\xa0200,5"])
+def test_thousands_may_be_marked_where_decimals_are_too(tmp_path, time):
+    (tmp_path / "a.csv").write_text(f'start,end,class\n1,"{time}",mug', "utf-8")
+    assert read_spans(tmp_path / "a.csv")[0].end == 1_200_500_000_000
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -144,6 +150,7 @@ def test_spans_as_people_and_spreadsheets_write_them(tmp_path, text):
         (SPANS + '1,2,"mug\n3,4,tea\n', "quotation mark"),
         ("start_ms,end_ms,class\n1,2,mug", "start, end .in seconds. and class"),
         ("start,end,class\n", "no time spans"),
+        ("start,end,class\n1,2,\n", "nothing in its column of classes"),
     ],
 )
 def test_unclear_spans_are_refused_with_their_line(tmp_path, text, cause):

@@ -124,3 +124,8 @@ def test_notes_and_odd_names_leave_class_folders_as_they_are(write):
         "test tube/bought.csv": "date,price\n",
     }
     assert read_dataset(write(photos | notes)).classes == ("labels", "test tube", "train")
+
+
+def test_a_photo_outside_the_class_folders_is_named(write):
+    (note,) = read_dataset(write({"mug/a.png": None, "unsorted.png": None})).notes
+    assert "unsorted.png" in note

@@ -76,5 +76,5 @@ def test_yolo_labels_of_the_stored_pixels_are_noticed_and_turned(split, tmp_path
 
 
 def test_a_few_photos_give_only_a_suspicion(labelled_split, tmp_path):
-    (note,) = phone_copy(labelled_split, tmp_path / "stored", 4, is_labelled_upright=False).notes
+    (note,) = phone_copy(labelled_split, tmp_path / "stored", 2, is_labelled_upright=False).notes
     assert "probably miss their objects" in note

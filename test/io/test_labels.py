@@ -104,6 +104,8 @@ def labelme(*changes):
         (coco(images=[{"id": "7", "file_name": "C:\\Users\\me\\a.png"}]), "."),
         ({"a.png": None, "a.xml": VOC}, "."),
         (labelme(), "."),
+        ({"a.png": None, "a.xml": VOC.replace("green tea", "green\xa0tea")}, "."),
+        (yolo(names="names: [mug, green  tea]"), "."),
         ({"JPEGImages/a.png": None, "Annotations/a.xml": "\ufeff\r\n" + VOC.replace("\n", "\r\n")}, "."),
     ],
 )
@@ -232,6 +234,7 @@ def test_run_lengths_give_the_mask_that_pycocotools_encoded(write, packed):
         (yolo(lines="0 0.5 0.5 -0.1 0.1"), r"line 1: the 'mug' has a negative width"),
         (yolo(names=NAMES + "kpt_shape: [2, 2]"), r"pose labels"),
         ({"data.yaml": NAMES, "images/a.png": None}, r"neither labels nor"),
+        ({"classes.txt": "", "a.png": None, "a.txt": LINES}, r"classes.txt names no class"),
         (yolo(names="nc: 2"), r"data.yaml needs `names`"),
         (yolo(names="names:\n  0: a\n  0: b"), r"data.yaml, line 3: .* given twice"),
         (yolo(names="names: [a\nb: c"), r"data.yaml, line 2: bad YAML"),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PIL import Image
-from scipy.special import stdtr
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.images import as_bgr, opened, pixels
@@ -27,8 +26,9 @@ _TO_UPRIGHT = {  # by EXIF orientation: affine maps of fractions of the stored p
 }
 _MOST_PHOTOS = 40  # that are looked at
 _SIDE = 160  # pixels: enough for an object's colours
-# The chance of so much evidence for the stored pixels, if both ways fitted equally well.
-_CERTAIN, _LIKELY = 0.001, 0.05
+# The chance of so much evidence for the stored pixels, if both ways fitted equally well. Labels
+# of the upright photo fit it so much better that they do not come near either bound.
+_CERTAIN, _LIKELY = 0.05, 0.15
 
 
 class _Turned(NamedTuple):
@@ -117,6 +117,8 @@ def _chance_of_evidence(photos: Sequence[_Turned]) -> float:
     """Student's t-test of whether the shapes stand out more on the stored pixels than on the upright."""
     if len(photos) < 2:
         return 1.0
+    from scipy.special import stdtr  # not at the top: it doubles the time to read a small set
+
     gains = np.array([_gain_as_stored(each) for each in photos[:: math.ceil(len(photos) / _MOST_PHOTOS)]])
     # Frames of one recording all gain alike, so a spread near zero is no sign of certainty.
     error = max(gains.std(ddof=1), 0.1) / math.sqrt(len(gains))

@@ -177,9 +177,10 @@ def reading(where: object) -> Iterator[None]:
 
 
 def class_name(value: Any) -> str:
+    """A pasted no-break space, or two spaces, must not make a second class that looks like the first."""
     if not isinstance(value, str | int) or not str(value).strip():
         raise ValueError("its name is not text")
-    return str(value).strip()
+    return " ".join(str(value).split())
 
 
 def coordinates(values: Iterable[Any]) -> list[float]:

@@ -10,6 +10,7 @@ from dasc_ros.io.labels.shapes import (
     Annotation,
     Labels,
     Shape,
+    class_name,
     coordinates,
     declared_size,
     in_pixels,
@@ -41,7 +42,7 @@ def _shape(element: Element) -> Shape:
     rotation = _text(element, "attributes/attribute[name='rotation']/value")  # CVAT's
     x1, y1, x2, y2, degrees = coordinates([*corners, rotation or 0])
     is_difficult = _text(element, "difficult").lower() in ("1", "true")
-    return in_pixels(Shape(name, (x1, y1, x2, y2), ignored=is_difficult)).turned(degrees)
+    return in_pixels(Shape(class_name(name), (x1, y1, x2, y2), ignored=is_difficult)).turned(degrees)
 
 
 def _text(element: Element, child: str) -> str:

@@ -10,7 +10,15 @@ from dasc_ros.errors import DataError
 from dasc_ros.io.labels.folders import above
 from dasc_ros.io.labels.formats import format_of, opening_of
 from dasc_ros.io.labels.image_index import ImageIndex
-from dasc_ros.io.labels.shapes import Annotation, Labels, Shape, coordinates, reading, right_way_round
+from dasc_ros.io.labels.shapes import (
+    Annotation,
+    Labels,
+    Shape,
+    class_name,
+    coordinates,
+    reading,
+    right_way_round,
+)
 from dasc_ros.io.text import read_text, read_yaml
 
 _USUAL_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
@@ -63,12 +71,14 @@ def _agreed_names(files: Sequence[Path]) -> dict[int, str]:
                     f"{path} calls class {number} {name!r}, but {files[0]} calls it {names[number]!r}; "
                     "remove the stale one"
                 )
+    if not names:
+        raise DataError(f"{files[0]} names no class")
     return names
 
 
 def _read_names(path: Path) -> dict[int, str]:
     if path.suffix not in (".yaml", ".yml"):
-        return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
+        return dict(enumerate(map(class_name, filter(str.strip, read_text(path).splitlines()))))
     content = read_yaml(path)
     names = content.get("names") if isinstance(content, dict) else None
     if names and "kpt_shape" in content:
@@ -78,9 +88,9 @@ def _read_names(path: Path) -> dict[int, str]:
     if not isinstance(names, dict) or not names:
         raise DataError(f"{path} needs `names`: a list of class names, or a map from numbers to names")
     for number, name in names.items():
-        if not (number.isdecimal() and len(number) < 10 and isinstance(name, str) and name):
+        if not (number.isdecimal() and len(number) < 10 and isinstance(name, str) and name.strip()):
             raise DataError(f"{path}: entry {number!r:.40} of `names` is not a number with a class name")
-    return dict(sorted((int(number), name) for number, name in names.items()))
+    return dict(sorted((int(number), class_name(name)) for number, name in names.items()))
 
 
 def _shapes(path: Path, names: dict[int, str]) -> tuple[Shape, ...]:
