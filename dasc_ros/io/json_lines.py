@@ -4,15 +4,20 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from dasc_ros.detection.tracking import Track
 from dasc_ros.io.messages import NANOSECONDS
-from dasc_ros.records import Detection, Result
+from dasc_ros.records import Array, Detection, Result
+
+_PIXEL_DIGITS = 1
 
 
 def json_line(
     source: str,
     stamp: int | None,
     result: Result,
-    tracks: Sequence[Detection] | None = None,
+    tracks: Sequence[Track] | None = None,
     *,
     broken: bool = False,
 ) -> str:
@@ -21,17 +26,22 @@ def json_line(
         "source": source,
         "stamp": None if stamp is None else stamp / NANOSECONDS,
         "label": result.label,
-        "detections": [_entry(detection) for detection in result.detections],
+        "detections": [_named_box(each) | _geometry(each) for each in result.detections],
     }
     if tracks is not None:
-        line["tracks"] = [_entry(track) for track in tracks]
+        line["tracks"] = [_named_box(track) | {"id": track.id} for track in tracks]
     if broken:
         line["broken"] = True
     return json.dumps(line, ensure_ascii=False, default=float)
 
 
-def _entry(detection: Detection) -> dict[str, Any]:
-    entry: dict[str, Any] = {"label": detection.label, "score": detection.score, "box": detection.box}
-    if hasattr(detection, "id"):
-        entry["id"] = detection.id
-    return entry
+def _named_box(detection: Detection) -> dict[str, Any]:
+    return {"label": detection.label, "score": detection.score, "box": detection.box}
+
+
+def _geometry(detection: Detection) -> dict[str, Any]:
+    return {"outline": _rounded(detection.outline, _PIXEL_DIGITS)}
+
+
+def _rounded(values: Array | None, digits: int) -> Any:
+    return None if values is None else np.round(values.astype(np.float64), digits).tolist()

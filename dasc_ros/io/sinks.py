@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dasc_ros.detection.tracking import Track
 from dasc_ros.io.drawing import annotate
 from dasc_ros.io.files import replacing
 from dasc_ros.io.frames import Frame
@@ -15,7 +16,7 @@ from dasc_ros.io.json_lines import json_line
 from dasc_ros.io.picture_folder import writing_pictures
 from dasc_ros.io.text import as_utf8
 from dasc_ros.io.videos import writing_video
-from dasc_ros.records import Array, Detection, Result
+from dasc_ros.records import Array, Result
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Seen:
     frame: Frame
     image: Array | None  # None for a broken frame
     result: Result
-    tracks: Sequence[Detection] | None
+    tracks: Sequence[Track] | None
     classes: tuple[str, ...]  # the model's
 
     @cached_property
