@@ -19,6 +19,8 @@ from dasc_ros.records import Array, Box, Detection, Features, Result
 Colour = tuple[int, int, int]  # BGR
 
 _UNLABELLED = (150, 150, 150)
+_SHADOW = (30, 30, 30)
+_FRACTION_BITS, _FARTHEST = 4, 2**20
 _BRIGHTNESS = (0.114, 0.587, 0.299)
 _USUAL_FONT, _EAST_ASIAN_FONT = "DejaVuSans.ttf", "NotoSansCJK-Regular.ttc"
 _GOLDEN_TURN = 0.381966
@@ -28,12 +30,15 @@ _USUAL_AREA = 640 * 480  # marks grow with larger frames
 def annotate(
     image: Array, result: Result, detections: Sequence[Detection] | None = None, classes: tuple[str, ...] = ()
 ) -> Array:
-    """A BGR copy with the features, coloured by class and sized by response, and the boxes.
+    """A BGR copy with the features, coloured by class and sized by response, and the outlines and boxes.
 
-    `detections`, such as tracks, are drawn in place of the result's own. `classes` is as in `colour_of`.
+    `detections`, such as tracks, give the boxes in place of the result's own. `classes` is as in `colour_of`.
     """
     canvas, colour = as_bgr(image).copy(), cache(partial(colour_of, classes=classes))
     _draw_features(canvas, result.features, colour)
+    for detection in reversed(result.detections):
+        if detection.outline is not None:
+            _draw_outline(canvas, detection.outline, colour(detection.label))
     boxes = result.detections if detections is None else detections
     for detection in reversed(boxes):
         track = f" #{detection.id}" if hasattr(detection, "id") else ""
@@ -74,6 +79,18 @@ def _draw_features(canvas: Array, features: Features, colour: Callable[[str], Co
             )
 
 
+def _draw_outline(canvas: Array, outline: Array, colour: Colour) -> None:
+    """A line over a darker one, which sets it off from an object of its own colour."""
+    corners = _fixed_point(outline)
+    for ink, width in ((_SHADOW, 3), (colour, 1)):
+        cv2.polylines(canvas, [corners], True, ink, round(width * _zoom(canvas)), cv2.LINE_AA, _FRACTION_BITS)
+
+
+def _fixed_point(pixels: Array) -> Array:
+    """Continuous positions as OpenCV draws them: from a pixel's middle, and not so far out as to overflow."""
+    return np.rint((pixels.clip(-_FARTHEST, _FARTHEST) - 0.5) * 2**_FRACTION_BITS).astype(np.int32)
+
+
 def draw_caption(canvas: Array, x: int, y: int, text: str, colour: Colour) -> None:
     """Above the point, or as near to it as the frame allows."""
     tag = _tag(text, round(13 * _zoom(canvas)), colour)[: canvas.shape[0], : canvas.shape[1]]
@@ -88,13 +105,14 @@ def _tag(text: str, size: int, colour: Colour) -> Array:
     """Pillow draws it in a font of the system's, because those of OpenCV 4 have only ASCII."""
     line, height = " ".join(text.split()), round(1.3 * size)
     ink = (0, 0, 0) if np.dot(colour, _BRIGHTNESS) > 125 else (255, 255, 255)
-    font = _system_font(_EAST_ASIAN_FONT if "W" in map(east_asian_width, text) else _USUAL_FONT, size)
-    if font is None and hasattr(cv2, "FontFace"):  # OpenCV 5, as pip brings it, has a font of its own
+    east_asian = _system_font(_EAST_ASIAN_FONT, size) if "W" in map(east_asian_width, text) else None
+    font = east_asian or _system_font(_USUAL_FONT, size)
+    if font is None and hasattr(cv2, "FontFace"):  # OpenCV 5's has Cyrillic, which Pillow's own lacks
         face = cv2.FontFace("uni")
         width = cv2.getTextSize((0, 0), line, (0, 0), face, size)[2]
         blank = np.full((height, width + 6, 3), colour, np.uint8)
         return cv2.putText(blank, line, (3, size), ink, face, size)[1]
-    font = font or _system_font(_USUAL_FONT, size) or ImageFont.load_default()
+    font = font or ImageFont.load_default()
     tag = Image.new("RGB", (round(font.getlength(line)) + 6, height), colour)
     ImageDraw.Draw(tag).text((3, height / 2), line, anchor="lm", fill=ink, font=font)
     return np.asarray(tag)

@@ -40,6 +40,8 @@ def test_a_folder_and_lossless_bags_give_the_librarys_results(
         (f"scene_{n:03}.png", None) for n in range(6)
     ]
     assert answers(lines) == expected
+    for entry, detection in zip(lines[0]["detections"], results[0].detections, strict=True):
+        np.testing.assert_allclose(entry["outline"], detection.outline, atol=0.051)
     other = write_bag(tmp_path / "png", camera((scene.image for scene in scenes), form="png"), "sqlite3")
     for path in (bag, other):
         lines = dasc("recognize", model_path, path).lines

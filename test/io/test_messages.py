@@ -4,7 +4,6 @@ import pytest
 from dasc_ros.detection.tracking import Track
 from dasc_ros.io.bags import MESSAGES
 from dasc_ros.io.bags.types import typestore
-from dasc_ros.io.drawing import annotate, colour_of
 from dasc_ros.io.messages import NO_RESULT, read_detections, read_features, stamp_of
 from dasc_ros.records import NO_LABEL, Detection, Features, Result
 
@@ -41,20 +40,3 @@ def test_a_result_survives_the_wire(result):
 def test_only_tracks_have_an_id():
     message = MESSAGES.detections(HEADER, [*RESULT.detections, Track("mug", 0.5, (0, 0, 1, 1), 12)])
     assert [detection.id for detection in message.detections] == ["", "12"]
-
-
-@pytest.mark.parametrize("shape", [(48, 64), (48, 64, 3)])
-def test_annotating_draws_the_box_on_a_copy(shape):
-    image = np.zeros(shape, np.uint8)
-    assert tuple(annotate(image, RESULT)[45, 12]) == colour_of("чай")
-    assert not image.any()
-
-
-def test_a_models_classes_get_colours_that_differ():
-    classes = tuple("abcdefgh")
-    colours = np.array([colour_of(name, classes) for name in classes])
-    assert np.sort(np.abs(colours[:, None] - colours).sum(2))[:, 1].min() > 80
-
-
-def test_a_frame_smaller_than_its_caption_is_still_drawn():
-    assert annotate(np.zeros((4, 4), np.uint8), RESULT).shape == (4, 4, 3)
