@@ -4,3 +4,7 @@ MAX_PIXELS = 2**28  # a 200-megapixel phone photo fits
 MAX_CLASSES = 10_000
 MAX_FEATURES = 50_000  # in one frame
 MAX_MODEL_BYTES = 2**32  # all arrays of a model, unpacked
+MAX_MESH_BYTES = 2**28  # of its file, without the textures
+MAX_MESH_FACES = 4_000_000
+
+MESH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}  # in metres

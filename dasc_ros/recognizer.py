@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dasc_ros.classification.ranking import Ranker
 from dasc_ros.detection.detector import Detector
 from dasc_ros.detection.labelling import label_features
 from dasc_ros.detection.objects import Objects
 from dasc_ros.detection.responses import CodedFrame, FrameCoder
-from dasc_ros.errors import ImageError, SettingsError
+from dasc_ros.errors import DataError, ImageError, SettingsError
 from dasc_ros.features.sift.colour import in_better_light
 from dasc_ros.features.sift.extraction import SiftFeatures, extract_features
+from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io.images import check_size
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.model import Model
+from dasc_ros.pose.poser import Poser
 from dasc_ros.records import Array, Result
 from dasc_ros.results import ResultWriter
 
@@ -43,6 +46,7 @@ class Recognizer:
         self.detector = _detector_of(model, self.coder)
         self._ranker = Ranker(model.classifier, model.atoms[: len(model.taught)], model.settings)
         self._writer = ResultWriter(model, self.detector)
+        self.poser = Poser(model.shapes, model.reliefs)
 
     @classmethod
     def load(cls, path: str | Path) -> Recognizer:
@@ -51,14 +55,34 @@ class Recognizer:
     def warm_up(self) -> None:
         """Compile or load the kernels now, so that the first real frame is as quick as the rest."""
         self.recognize(dead_leaves(np.random.default_rng(0), 320, 240), min_score=0)
+        self.poser.warm_up()
 
-    def recognize(self, image: Array, min_score: float | None = None) -> Result:
-        """`image` is BGR or grey uint8. Detections below `min_score`, by default the model's, are dropped."""
+    def recognize(
+        self,
+        image: Array,
+        min_score: float | None = None,
+        *,
+        camera: Intrinsics | ArrayLike | None = None,
+        depth: Array | None = None,
+    ) -> Result:
+        """`image` is BGR or grey uint8. Detections below `min_score`, by default the model's, are dropped.
+
+        With a `camera`, classes with a 3D model get poses, which `depth` in metres refines.
+        """
+        if camera is None and depth is not None:
+            raise DataError("depth is of no use without the camera's calibration: pass `camera` too")
         min_score = self._checked_threshold(min_score)
         features, frame, objects = self._surest_look(_checked_image(image))
         labels = label_features(frame, objects, len(self.model.taught))  # Eq. 13
         class_scores = self._ranker.scores(features, frame, labels, objects)
-        return self._writer.result(features, labels, objects, class_scores, min_score)
+        result = self._writer.result(features, labels, objects, class_scores, min_score)
+        return result if camera is None else self.with_poses(result, image, camera, depth)
+
+    def with_poses(
+        self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None = None
+    ) -> Result:
+        """The last stage of `recognize` on its own, for a depth image that comes later."""
+        return self.poser.with_poses(result, _checked_image(image), camera, depth)
 
     def _look(self, image: Array) -> _Look:
         features = extract_features(image, self.model.whitening, self.model.settings)

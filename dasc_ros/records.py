@@ -29,25 +29,41 @@ def is_array(value: Array, dtype: type, *shape: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """What ties a detection to its class's taught views. The last five arrays have a row for each match."""
+    """What ties a detection to its class's taught views. The last six arrays have a row for each match."""
 
     view: int  # the one that fits best
     to_image: Array  # (2, 3): the affine map from that view's own units to the input's pixels
-    features: Array  # the frame's feature, as a row of `Features`
+    features: (
+        Array  # the frame's feature, as a row of `Features`; in rising order, each one's best match first
+    )
     stored: Array  # the taught feature, as a row of the class's index
     views: Array  # the view that it lies on, which may be any of the class's
     points: Array  # (matches, 2): where it lies, in that view's own units
+    turns: Array  # complex: the angle and the scale at which the input shows that view there
     weights: Array  # from 0 to 1: how far the match is trusted
+
+
+@dataclass(frozen=True, eq=False)
+class OrientedBox:
+    pose: Array  # (4, 4): from the box, whose origin is its middle, to the camera
+    size: Array  # (3,): its sides along its own axes, in metres
 
 
 @dataclass(frozen=True)
 class Detection:
-    """One object in one frame. `score` estimates the chance that label and box are right."""
+    """One object in one frame. `score` estimates the chance that label and box are right.
+
+    `pose` is 4 x 4, from the object to the camera's optical frame, in metres. Its 6 x 6 `covariance` is of
+    the origin's x, y and z, and of turns about the camera's x, y and z axes.
+    """
 
     label: str
     score: float
     box: Box
     outline: Array | None = field(default=None, kw_only=True, compare=False, repr=False)  # (N, 2) pixels
+    pose: Array | None = field(default=None, kw_only=True, compare=False, repr=False)
+    covariance: Array | None = field(default=None, kw_only=True, compare=False, repr=False)
+    box3d: OrientedBox | None = field(default=None, kw_only=True, compare=False, repr=False)
     sighting: Sighting | None = field(default=None, kw_only=True, compare=False, repr=False)
 
 
@@ -88,6 +104,9 @@ class Instance:
     label: str
     box: Box | None = None
     mask: Array | None = None  # bool, the photo's height and width; comes with its `box`
+    pose: Array | None = (
+        None  # (4, 4), from the object to the camera; comes with a mask and the photo's depth
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +116,8 @@ class Photo:
     image: Array
     objects: tuple[Instance, ...] = ()
     ignored: tuple[Instance, ...] = ()  # crowds and difficult objects: neither object nor background
+    depth: Array | None = None  # float metres, of the same view at any resolution; NaN or 0 in holes
+    camera: Any = None  # an `Intrinsics` or a 3 x 3 matrix
 
 
 @dataclass(frozen=True)
@@ -107,6 +128,8 @@ class Sample:
     labels: tuple[str, ...]  # of the photo's objects, in their order
     load: Callable[[], Photo]
     checksum: int = 0  # of its pixels; training fills it in
+    has_depth: bool = False  # and a camera
+    has_pose: bool = False  # of its one object
 
 
 @dataclass(frozen=True)

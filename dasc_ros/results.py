@@ -49,12 +49,12 @@ class ResultWriter:
                 float(objects.chances[row]),
                 tuple(boxes[row]),
                 outline=outlines[row],
-                sighting=self._sighting(objects, row, maps[row], voters),
+                sighting=self._sighting(objects, row, maps[row], voters, float(features.to_input.mean())),
             )
             for row, voters in enumerate(voters_of(objects, count))
         ]
 
-    def _sighting(self, objects: Objects, row: int, to_image: Array, voters: Array) -> Sighting:
+    def _sighting(self, objects: Objects, row: int, to_image: Array, voters: Array, scale: float) -> Sighting:
         assert self._detector
         votes, owner = objects.votes, objects.owners[row]
         first_view = self._detector.bank.firsts[owner]
@@ -65,5 +65,6 @@ class ResultWriter:
             stored=votes.stored[voters] - self._detector.first_stored[owner],
             views=votes.view_id[voters] - first_view,
             points=votes.point[voters].view(np.float32).reshape(-1, 2),
+            turns=votes.turn[voters] * scale,
             weights=votes.weight[voters],
         )

@@ -8,7 +8,9 @@ import pytest
 import dasc_ros
 from dasc_ros.errors import ModelError
 from dasc_ros.features.patches.weights import fetch_weights
+from dasc_ros.io.meshes import MeshFile
 from tools import rendering
+from tools.rendering import solids
 
 
 @pytest.fixture(scope="session")
@@ -70,3 +72,25 @@ def model_path(class_folders, tmp_path_factory):
 @pytest.fixture(scope="session")
 def recognizer(model_path):
     return dasc_ros.Recognizer.load(model_path)
+
+
+@pytest.fixture(scope="session")
+def mesh_folders(products, tmp_path_factory):
+    """Class folders with the meshes of the cocoa carton and of a plain bracket."""
+    root = tmp_path_factory.mktemp("meshes")
+    solids.write_mesh(root, "cocoa", solids.carton(products[0]))
+    solids.write_mesh(root, "bracket", solids.bracket(), ".ply")
+    return root
+
+
+@pytest.fixture(scope="session")
+def meshes(mesh_folders):
+    """For `tools.rendering.posed.draw`."""
+    return {folder.name: MeshFile(next(folder.iterdir()), folder).mesh for folder in mesh_folders.iterdir()}
+
+
+@pytest.fixture(scope="session")
+def mesh_model_path(mesh_folders, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "meshes.dasc"
+    dasc_ros.train(mesh_folders).save(path)
+    return path

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from dasc_ros import __version__
 from dasc_ros.cli.terminal import complain
+from dasc_ros.limits import MESH_UNITS
 from dasc_ros.settings import PRESETS
 
 _DATA = "folders with one subfolder per class, or splits labelled in YOLO, COCO, Pascal VOC or labelme form"
@@ -54,6 +55,11 @@ def _reading(command: ArgumentParser) -> None:
     _threads(command)
 
 
+def _mesh_unit(command: ArgumentParser) -> None:
+    meaning = "the unit of the meshes in class folders (default: metres, if that is plausible)"
+    command.add_argument("--mesh-unit", choices=MESH_UNITS, help=meaning)
+
+
 def _threads(command: ArgumentParser) -> None:
     meaning = "use at most N threads (default: one a core, up to 8)"
     command.add_argument("--threads", metavar="N", type=_number(int, 0, 1024), default=0, help=meaning)
@@ -78,6 +84,7 @@ def _train(command: ArgumentParser) -> None:
     add("--config", metavar="FILE", type=Path, help="YAML that changes settings; `dasc settings` lists them")
     add("--set", metavar="NAME=VALUE", action="append", default=[], help="change one setting, after --config")
     add("--seed", metavar="N", type=int, help="the same seed and photos give the same model")
+    _mesh_unit(command)
     _reading(command)
 
 
@@ -128,6 +135,7 @@ def _add(command: ArgumentParser) -> None:
     _model(command)
     command.add_argument("data", metavar="DATA", type=Path, nargs="+", help=_DATA)
     _replace(command)
+    _mesh_unit(command)
     _changed_model(command)
     _reading(command)
 

@@ -96,6 +96,10 @@ def print_classes(model: Model, names: Collection[str]) -> None:
         table.append(
             [report.name, str(numbers[report.name]), str(report.views), str(report.features), recall]
         )
+    if sizes := {name: shape.size for name, shape in model.shapes.items() if name in names}:
+        table[0].append("Size, mm")
+        for row in table[1:]:
+            row.append(" x ".join(f"{1000 * side:.0f}" for side in sizes.get(row[0], ())) or "-")
     print_table(table)
     for report in reports:
         for warning in report.warnings:
@@ -104,7 +108,7 @@ def print_classes(model: Model, names: Collection[str]) -> None:
 
 def _read_data(options: Namespace) -> Dataset:
     """Says what it took the data for, so that a mistake shows before the long work."""
-    dataset = read_dataset(options.data, progress, options.topic)
+    dataset = read_dataset(options.data, progress, options.topic, options.mesh_unit)
     objects = [len(sample.labels) for sample in dataset.samples]
     say(f"Read {dataset.layout}")
     say(

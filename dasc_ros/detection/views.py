@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dasc_ros.detection.templates import SIDE
+from dasc_ros.geometry.reliefs import Reliefs
 from dasc_ros.records import Array, is_array
 
 HULL_POINTS = 24
@@ -24,6 +25,7 @@ class Views:
     grids: Array  # (views, 2, 3) float64: from a template's centred samples to its view
     templates: Array  # (views, 4, SIDE, SIDE) int8
     photos: Array  # (views,) uint64: the checksum of the photo that it came from, or 0 if unknown
+    reliefs: Reliefs | None = None  # if any of them has a known pose
 
     def __len__(self) -> int:
         return self.photos.size
@@ -37,6 +39,7 @@ class Views:
             and is_array(self.grids, np.float64, count, 2, 3)
             and is_array(self.templates, np.int8, count, 4, SIDE, SIDE)
             and is_array(self.photos, np.uint64, count)
+            and (self.reliefs is None or self.reliefs.is_sound(count))
         )
 
 

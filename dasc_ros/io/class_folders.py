@@ -1,13 +1,16 @@
-"""One folder per class, holding images with optional masks, videos or bags."""
+"""One folder per class, holding images with optional masks, videos, bags or a mesh."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.boxes import mask_box
+from dasc_ros.geometry.cameras import Intrinsics, check_depth
 from dasc_ros.io.files import entries, files_under
-from dasc_ros.io.frames import open_frames
+from dasc_ros.io.frames import Frame, open_frames
 from dasc_ros.io.images import (
     as_bgr,
     decode_bytes,
@@ -21,6 +24,10 @@ from dasc_ros.io.images import (
 from dasc_ros.io.kinds import bag_files, is_video
 from dasc_ros.io.labels.folders import IMAGE_FOLDERS, some_of
 from dasc_ros.io.labels.splits import refuse_splits, split_kind
+from dasc_ros.io.mesh_views import mesh_views
+from dasc_ros.io.meshes import MeshFile, is_mesh, is_readable_mesh
+from dasc_ros.io.photo_depth import camera_file, depth_files, in_millimetres, read_camera, read_depth
+from dasc_ros.io.rgbd import with_depth
 from dasc_ros.io.view_picker import ViewPicker
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
 
@@ -28,7 +35,11 @@ BACKGROUND = "background"
 
 
 def read_class_folders(
-    root: Path, progress: Progress = silent, topic: str | None = None, only: Collection[str] | None = None
+    root: Path,
+    progress: Progress = silent,
+    topic: str | None = None,
+    only: Collection[str] | None = None,
+    mesh_unit: str | None = None,
 ) -> Dataset:
     """`topic` chooses the camera of bags, and `only` names the folders to read."""
     folders = [path for path in entries(root) if path.is_dir() and (only is None or path.name in only)]
@@ -36,18 +47,23 @@ def read_class_folders(
         _refuse_other_layouts(root, folders)
     classes: list[str] = []
     samples: list[Sample] = []
+    notes: list[str] = []
     for folder in folders:
         labels = () if folder.name.lower() == BACKGROUND else (folder.name,)
-        found = list(_photos(folder, labels))
+        mesh = _mesh_in(folder, mesh_unit) if labels else None
+        found = list(_photos(folder, labels, mesh, notes))
+        found += mesh_views(mesh.mesh, folder.name, str(mesh.path)) if mesh else []
         for recording in _recordings(folder):
-            found += _views(recording, labels, progress, topic)
+            found += _views(recording, labels, progress, topic, notes)
         if labels and not found:
-            raise DataError(f"the class {folder.name!r} is empty: {folder} holds no image, video or bag")
+            raise DataError(
+                f"the class {folder.name!r} is empty: {folder} holds no image, video, bag or mesh"
+            )
         classes += labels
         samples += found
-    loose = [path for path in entries(root) if is_image(path) or is_video(path)]
-    notes = (f"In no class folder, and not read: {some_of(loose)}.",) if loose else ()
-    return Dataset(tuple(classes), samples, f"class folders in {root}", notes)
+    if loose := [path for path in entries(root) if is_image(path) or is_video(path)]:
+        notes.append(f"In no class folder, and not read: {some_of(loose)}.")
+    return Dataset(tuple(classes), samples, f"class folders in {root}", tuple(dict.fromkeys(notes)))
 
 
 def _refuse_other_layouts(root: Path, folders: list[Path]) -> None:
@@ -65,9 +81,45 @@ def _refuse_other_layouts(root: Path, folders: list[Path]) -> None:
             raise DataError(f"{folder} is not one class, but holds class folders; give it in place of {root}")
 
 
-def _photos(folder: Path, labels: tuple[str, ...]) -> Iterator[Sample]:
-    for path, mask in images_with_masks(folder).items():
-        yield Sample(str(path), labels, partial(_load, path, mask, labels))
+def _mesh_in(folder: Path, unit: str | None) -> MeshFile | None:
+    paths = [path for path in files_under(folder) if is_mesh(path)]
+    paths = [path for path in paths if is_readable_mesh(path)] or paths[
+        :1
+    ]  # a CAD file may lie beside its export
+    if len(paths) > 1:
+        names = ", ".join(str(path.relative_to(folder)) for path in paths)
+        raise DataError(
+            f"{folder} holds several meshes ({names}); keep only the one that looks like the object"
+        )
+    return MeshFile(paths[0], folder, unit) if paths else None
+
+
+def _photos(
+    folder: Path, labels: tuple[str, ...], mesh: MeshFile | None, notes: list[str]
+) -> Iterator[Sample]:
+    masks = images_with_masks(folder)
+    depths = depth_files(masks)
+    for path in (
+        each for each in masks if each not in depths.values() and not (mesh and mesh.is_texture(each))
+    ):
+        load = partial(_load, path, masks[path], labels)
+        if labels and path in depths and (calibration := camera_file(path)):
+            with_its_depth = partial(_load_with_depth, load, depths[path], read_camera(calibration))
+            yield Sample(str(path), labels, with_its_depth, has_depth=True)
+            continue
+        if labels and path in depths:
+            notes.append(f"The depth images in {path.parent} are not used, as it has no camera.yaml.")
+        yield Sample(str(path), labels, load)
+
+
+def _load_with_depth(load: Callable[[], Photo], path: Path, camera: Intrinsics) -> Photo:
+    photo, depth = load(), read_depth(path)
+    size = (photo.image.shape[1], photo.image.shape[0])
+    try:
+        check_depth(depth, size)
+        return replace(photo, depth=depth, camera=Intrinsics.for_image(camera, size))
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error
 
 
 def _recordings(folder: Path) -> Iterator[Path]:
@@ -77,19 +129,28 @@ def _recordings(folder: Path) -> Iterator[Path]:
             yield path.parent if path.name == "metadata.yaml" else path
 
 
-def _views(path: Path, labels: tuple[str, ...], progress: Progress, topic: str | None) -> Iterator[Sample]:
-    picker: ViewPicker[tuple[int, Array]] = ViewPicker()
-    with open_frames(path, topic) as frames:
+def _views(
+    path: Path, labels: tuple[str, ...], progress: Progress, topic: str | None, notes: list[str]
+) -> Iterator[Sample]:
+    picker: ViewPicker[tuple[int, Array, Frame]] = ViewPicker()
+    with open_frames(path, topic) as plain:
+        frames = with_depth(plain) if labels and plain.bag and plain.bag.depth_topics() else plain
         for index, frame in enumerate(progress(frames, f"Picking views from {path.name}", frames.count)):
             if (image := frames.image_of(frame)) is not None:
-                picker.offer((index, image), image)
+                picker.offer((index, image, frame), image)
+        for index, image, frame in picker.views:  # kept as JPEG, or two dozen videos would fill the memory
+            depth = frames.depth_of(frame) if frame.camera else None
+            png = None if depth is None else encode_image(in_millimetres(depth), ".png")
+            load = partial(_load_view, encode_image(image, ".jpg"), labels, png, frame.camera)
+            yield Sample(f"{path}#{index}", labels, load, has_depth=png is not None)
         frames.damage.check()
-    for index, image in picker.views:  # kept as JPEG, or two dozen videos would fill the memory
-        yield Sample(f"{path}#{index}", labels, partial(_load_view, encode_image(image, ".jpg"), labels))
+        notes += frames.notes
 
 
-def _load_view(jpeg: bytes, labels: tuple[str, ...]) -> Photo:
-    return Photo(as_bgr(decode_bytes(jpeg, "a view")), tuple(map(Instance, labels)))
+def _load_view(jpeg: bytes, labels: tuple[str, ...], png: bytes | None, camera: Intrinsics | None) -> Photo:
+    depth = None if png is None else read_depth(BytesIO(png))
+    image = as_bgr(decode_bytes(jpeg, "a view"))
+    return Photo(image, tuple(map(Instance, labels)), depth=depth, camera=camera)
 
 
 def _load(path: Path, mask_path: Path | None, labels: tuple[str, ...]) -> Photo:

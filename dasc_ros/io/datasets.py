@@ -17,15 +17,18 @@ from dasc_ros.records import Dataset, Photo, Progress, Sample, silent
 
 
 def read_dataset(
-    data: str | Path | Sequence[str | Path], progress: Progress = silent, topic: str | None = None
+    data: str | Path | Sequence[str | Path],
+    progress: Progress = silent,
+    topic: str | None = None,
+    mesh_unit: str | None = None,
 ) -> Dataset:
     """Class folders or a labelled split, or several of either as one. Images are read when loaded.
 
-    `topic` chooses the camera of the bags in class folders.
+    `topic` chooses the camera of the bags in class folders, and `mesh_unit` is that of their meshes.
     """
     given = [data] if isinstance(data, str | os.PathLike) else data
     paths = {os.path.realpath(path): Path(path) for path in given}.values()
-    dataset = _merged([_read_one(path, progress, topic) for path in paths])
+    dataset = _merged([_read_one(path, progress, topic, mesh_unit) for path in paths])
     where = ", ".join(map(str, paths))
     if not dataset.classes:
         raise DataError(f"there are no labelled objects in {where}")
@@ -34,19 +37,19 @@ def read_dataset(
     return dataset
 
 
-def _read_one(path: Path, progress: Progress, topic: str | None) -> Dataset:
+def _read_one(path: Path, progress: Progress, topic: str | None, mesh_unit: str | None) -> Dataset:
     labels = read_labels(path)
     if not labels:
-        return read_class_folders(path, progress, topic)
+        return read_class_folders(path, progress, topic, mesh_unit=mesh_unit)
     if not labels.class_folders:
         return _from_labels(labels)
-    return _merged([_from_labels(labels), _unlabelled_part(labels, progress, topic)])
+    return _merged([_from_labels(labels), _unlabelled_part(labels, progress, topic, mesh_unit)])
 
 
-def _unlabelled_part(labels: Labels, progress: Progress, topic: str | None) -> Dataset:
+def _unlabelled_part(labels: Labels, progress: Progress, topic: str | None, mesh_unit: str | None) -> Dataset:
     """Of class folders in which some photos have label files."""
     names = {folder.name: name for folder, name in labels.class_folders.items()}
-    folders = read_class_folders(next(iter(labels.class_folders)).parent, progress, topic, only=names)
+    folders = read_class_folders(next(iter(labels.class_folders)).parent, progress, topic, names, mesh_unit)
     labelled = {str(each.image) for each in labels.annotations}
     samples = [_respelled(sample, names) for sample in folders.samples if sample.source not in labelled]
     classes = dict.fromkeys(label for sample in samples for label in sample.labels)

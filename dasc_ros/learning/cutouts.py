@@ -7,7 +7,7 @@ import numpy as np
 
 from dasc_ros.features.sift.pyramid import rescaled
 from dasc_ros.learning.segmentation import mask_in_box
-from dasc_ros.records import Array, Instance
+from dasc_ros.records import Array, Box, Instance
 
 _SMALLEST, _LARGEST = 80, 150  # an object's size, the root of its area, is brought into this range
 _MARGIN = 0.35  # of that size: windows near the outline see some surroundings
@@ -21,6 +21,7 @@ class Cutout:
     image: Array
     mask: Array  # uint8, 0 or 1
     is_outlined: bool  # otherwise the mask is only a guess inside a box
+    in_photo: Box | None = None  # the part that it shows, unless it was warped
 
 
 def cut_out(image: Array, instance: Instance) -> Cutout | None:
@@ -42,7 +43,8 @@ def cut_out(image: Array, instance: Instance) -> Cutout | None:
     mask = (rescaled(mask * 255, scale) > 127).astype(np.uint8)
     if np.count_nonzero(mask) < 16:
         return None
-    return Cutout(rescaled(image[window], scale).copy(), mask, instance.mask is not None)
+    in_photo = (x, y, x + image[window].shape[1], y + image[window].shape[0])
+    return Cutout(rescaled(image[window], scale).copy(), mask, instance.mask is not None, in_photo)
 
 
 def random_tilt(random: np.random.Generator, number: int) -> Array:

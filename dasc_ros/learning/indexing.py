@@ -8,6 +8,7 @@ import numpy as np
 from dasc_ros.coding.search import AtomIndex, padded
 from dasc_ros.detection.index import FeatureIndex, FiledFeatures
 from dasc_ros.detection.views import Views
+from dasc_ros.geometry.reliefs import Reliefs
 from dasc_ros.learning.view_features import ViewFeatures
 from dasc_ros.records import Array
 
@@ -38,6 +39,7 @@ def index_views(views: Sequence[ViewFeatures], atoms: Array, most: int, seed: in
         grids=np.stack([view.grid for view in views]),
         templates=np.stack([view.template for view in views]),
         photos=np.array([view.photo for view in views], np.uint64),
+        reliefs=Reliefs.joined([view.relief for view in views]),
     )
     return IndexedViews(packed, FeatureIndex(counts, descriptors[chosen], keypoints[chosen], numbers[chosen]))
 
@@ -55,6 +57,7 @@ def unpack_views(label: str, views: Views, index: FeatureIndex) -> list[ViewFeat
             grid=views.grids[at],
             template=views.templates[at],
             photo=int(views.photos[at]),
+            relief=views.reliefs and views.reliefs.row(at),
         )
         for at, rows in enumerate(np.split(by_view, ends[:-1]))
     ]

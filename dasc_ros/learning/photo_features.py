@@ -12,7 +12,7 @@ from dasc_ros.features.sift.keypoints import find_keypoints
 from dasc_ros.learning.background import background_size
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.learning.cutouts import cut_out
-from dasc_ros.learning.view_features import ViewFeatures, describe_view
+from dasc_ros.learning.view_features import ViewFeatures, describe_view, with_relief
 from dasc_ros.records import Array, Dataset, Photo, Progress, Sample
 from dasc_ros.settings.method import MethodSettings
 from dasc_ros.threads import map_in_order
@@ -69,7 +69,12 @@ def _views_in(
 ) -> list[ViewFeatures]:
     """An object that is too small or has no corner gives none."""
     views = [
-        describe_view(instance.label, cutout, scenes, whitening, settings, random)
+        with_relief(
+            describe_view(instance.label, cutout, scenes, whitening, settings, random),
+            photo,
+            instance,
+            cutout,
+        )
         for instance in photo.objects
         if (cutout := cut_out(photo.image, instance))
     ]

@@ -13,9 +13,10 @@ from dasc_ros.features.sift.extraction import Whitening, embed, measure
 from dasc_ros.features.sift.keypoints import ANGLE, SIZE, find_keypoints
 from dasc_ros.features.sift.pyramid import Pyramid, build_pyramid
 from dasc_ros.geometry.affine import compose
+from dasc_ros.geometry.reliefs import Reliefs, relief_of
 from dasc_ros.learning.cutouts import Cutout, pasted, random_tilt, relit, warped
 from dasc_ros.learning.image_features import some_rows
-from dasc_ros.records import Array
+from dasc_ros.records import Array, Instance, Photo
 from dasc_ros.settings.method import MethodSettings
 
 _COPY_FEATURES = 250  # in a view, and in each of its copies: about all the corners that a cutout has
@@ -34,6 +35,7 @@ class ViewFeatures:
     template: Array
     photo: int = 0  # the checksum of the photo that it came from
     inner_corners: int | None = None  # on its surface, not its outline; unknown for a view from a model
+    relief: Reliefs | None = None  # if its pose is known
 
 
 def describe_view(
@@ -66,6 +68,16 @@ def describe_view(
         template=_template(pyramid, cutout.mask, grid, to_cutout),
         inner_corners=_inner_corners(pyramid, cutout.mask, settings),
     )
+
+
+def with_relief(view: ViewFeatures, photo: Photo, instance: Instance, cutout: Cutout) -> ViewFeatures:
+    """If the object's pose is known, so is each feature's point on it."""
+    if instance.pose is None or cutout.in_photo is None:
+        return view
+    start, stop = np.reshape(cutout.in_photo, (2, 2))
+    to_photo = hull_of(cutout.mask)[1] * ((stop - start) / cutout.mask.shape[::-1])[:, None]
+    to_photo[:, 2] += start
+    return replace(view, relief=relief_of(photo, instance, to_photo))
 
 
 def sample_descriptors(views: Sequence[ViewFeatures], settings: MethodSettings) -> Array:

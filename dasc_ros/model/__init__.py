@@ -13,12 +13,14 @@ from dasc_ros.detection.views import Views
 from dasc_ros.detection.weights import Weights
 from dasc_ros.errors import ModelError
 from dasc_ros.features.sift.extraction import Whitening
+from dasc_ros.geometry.reliefs import Reliefs
 from dasc_ros.learning.background import Background
 from dasc_ros.learning.dictionaries import NOT_LEARNED, Dictionary
 from dasc_ros.learning.photo_log import Entry, PhotoLog
 from dasc_ros.limits import MAX_CLASSES
 from dasc_ros.model.archive import read_archive, write_archive
 from dasc_ros.model.checks import check_model
+from dasc_ros.pose.shape import Shape
 from dasc_ros.records import NO_LABEL, Array, ClassReport
 from dasc_ros.settings import Settings
 
@@ -31,6 +33,7 @@ class TaughtClass:
     views: Views | None = None  # if the model detects
     index: FeatureIndex | None = None  # SIFT's features on those views
     offset: float = 0.0  # added to the log-odds of its detections
+    shape: Shape | None = None  # its 3D model
 
     @property
     def name(self) -> str:
@@ -68,6 +71,15 @@ class Model:
     @property
     def by_name(self) -> dict[str, TaughtClass]:
         return {each.name: each for each in self.taught}
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        """Of the classes that have a 3D model, and so get poses."""
+        return {each.name: each.shape for each in self.taught if each.shape}
+
+    @property
+    def reliefs(self) -> dict[str, Reliefs]:
+        return {each.name: each.views.reliefs for each in self.taught if each.views and each.views.reliefs}
 
     @property
     def dictionaries(self) -> dict[str, Dictionary]:

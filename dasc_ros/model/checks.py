@@ -33,6 +33,8 @@ def check_model(model: Model) -> None:
         raise ModelError("its whitening does not fit its settings")
     if not (_background_fits(model) and all(_class_fits(each, settings) for each in model.taught)):
         raise ModelError("its dictionaries do not fit its settings")
+    if not all(shape.is_sound() for shape in model.shapes.values()):
+        raise ModelError("one of its 3D models has the wrong form")
     if (model.classifier is not None) != (settings.classifier == "svm"):
         raise ModelError("its classifier does not fit its settings")
     if model.classifier is not None:

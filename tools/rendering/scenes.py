@@ -20,7 +20,7 @@ _PHOTOGRAPHS = (  # by danielbuechele and vultilion on Flickr, both CC BY 2.0
     ("scikit-learn", "sklearn/datasets/images/flower.jpg"),
 )
 # Top left, top right and bottom left of each face seen from outside, in the order of `Product.faces`.
-_FACE_CORNERS = 0.5 * np.array(
+FACE_CORNERS = 0.5 * np.array(
     [
         [(-1, -1, -1), (1, -1, -1), (-1, 1, -1)],
         [(1, -1, -1), (1, -1, 1), (1, 1, -1)],
@@ -142,7 +142,7 @@ class _Canvas:
         rotation = np.eye(3)
         for axis, angle in ((2, placement.turn), (0, placement.pitch), (1, placement.yaw)):
             rotation = rotation @ cv2.Rodrigues(np.radians(angle) * np.eye(3)[axis])[0]
-        placed = (_FACE_CORNERS * placement.product.size) @ rotation.T + self.centre_of(placement)
+        placed = (FACE_CORNERS * placement.product.size) @ rotation.T + self.centre_of(placement)
         for texture, (origin, right, below) in zip(placement.product.faces, placed, strict=True):
             corners = np.array([origin, right, below, right + below - origin])
             if _normal(corners) @ origin < -0.02 * np.linalg.norm(origin):

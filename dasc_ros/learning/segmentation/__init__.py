@@ -78,8 +78,8 @@ def _comparison_pool(
 
 
 def _load_with_mask(sample: Sample, bits: Array, shape: tuple[int, ...]) -> Photo:
-    image = sample.load().image
-    mask = enlarged(np.unpackbits(bits, count=shape[0] * shape[1]).reshape(shape), image.shape)
+    photo = sample.load()
+    mask = enlarged(np.unpackbits(bits, count=shape[0] * shape[1]).reshape(shape), photo.image.shape)
     if not mask.any():
         mask[:] = True
-    return Photo(image, (Instance(sample.labels[0], mask_box(mask), mask),))
+    return replace(photo, objects=(Instance(sample.labels[0], mask_box(mask), mask),))

@@ -1,0 +1,147 @@
+"""First poses from matched features. A single match tells a rough pose: its view's, turned and scaled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dasc_ros.compiled import inlined, kernel
+from dasc_ros.geometry.cameras import Intrinsics
+from dasc_ros.pose.closeup import Closeup
+from dasc_ros.pose.shape import Shape
+from dasc_ros.pose.steps import ROW, ask_motion, pixel_motion, projected, take_step, trace_between, turned
+from dasc_ros.records import Array
+
+_SEEDS = 32  # the strongest matches, whose poses are tried
+_STARTS = 4
+_ROUGH_REACH = 14.0  # pixels by which one match's pose misses the other right matches
+_SAME_ROTATION = 2.0  # the trace of the rotation between two: 60 degrees
+_SPREADS = (8.0, 6.0, 4.0, 3.0, 2.0, 1.5)  # pixels, step by step
+_FREEDOM = 0.3
+
+
+class PointMatches(NamedTuple):
+    """Features of a frame that match points on an object, strongest first."""
+
+    pixels: Array  # (N, 2)
+    points: Array  # (N, 3), in the object's frame
+    weights: Array  # (N,)
+    rotations: Array  # (N, 3, 3): of the view in which each point was taught
+    turns: Array  # (N,) complex: how the frame shows that view turned, and its pixels a metre
+
+
+class Landmarks(NamedTuple):
+    """The same for a closeup."""
+
+    pixels: Array  # (N, 2)
+    points: Array  # (N, 3): from the middle of its box, in diameters
+    weights: Array  # (N,)
+    rotations: Array  # (N, 3, 3): what each alone says of the pose
+    distances: Array  # (N,)
+
+
+_NO_LANDMARKS = Landmarks(np.zeros((0, 2)), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3, 3)), np.zeros(0))
+
+
+def landmarks_in(
+    closeup: Closeup, camera: Intrinsics, shape: Shape, matches: PointMatches | None
+) -> Landmarks:
+    if matches is None or not len(matches.weights):
+        return _NO_LANDMARKS
+    beside_first = matches.pixels[0] + np.array([1.0, 0.0])
+    pixels = closeup.pixels(camera.rays(np.vstack([matches.pixels, beside_first])))
+    turns = matches.turns * complex(*(pixels[-1] - pixels[0])) * shape.diameter
+    rolled = (matches.rotations[:, 0] + 1j * matches.rotations[:, 1]) * (turns / np.abs(turns))[:, None]
+    return Landmarks(
+        pixels=pixels[:-1],
+        points=(matches.points - shape.middle) / shape.diameter,
+        weights=matches.weights.astype(float),
+        rotations=np.stack([rolled.real, rolled.imag, matches.rotations[:, 2]], axis=1),
+        distances=closeup.focal / np.abs(turns),
+    )
+
+
+@kernel
+def starts_from(landmarks: Landmarks, closeup: Closeup) -> Array:
+    """(N, 3, 4) poses, each fitted to another group of matches that agree."""
+    count = len(landmarks.weights)
+    seeds, agreement = np.empty((min(count, _SEEDS), 3, 4)), np.zeros((min(count, _SEEDS), count))
+    for seed in range(len(seeds)):
+        _pose_of(landmarks, seed, closeup, seeds[seed])
+        for at in range(count):
+            if trace_between(landmarks.rotations[at], seeds[seed]) > _SAME_ROTATION:
+                agreement[seed, at] = closeness(landmarks, at, closeup, seeds[seed], _ROUGH_REACH)
+    starts, unexplained = np.empty((min(count, _STARTS), 3, 4)), landmarks.weights.copy()
+    equations, information = np.empty((2 * count, ROW), np.float32), np.empty((6, 6))
+    for start in starts:
+        best = _best_supported(agreement, unexplained)
+        _pose_of(landmarks, best, closeup, start)
+        for at in range(count):
+            unexplained[at] *= 1 - agreement[best, at]
+        for spread in _SPREADS:
+            asked = ask_landmarks(landmarks, closeup, start, spread, equations)
+            take_step(equations[:asked], _FREEDOM, start, information)
+    return starts
+
+
+@inlined
+def _pose_of(landmarks: Landmarks, at: int, closeup: Closeup, pose: Array) -> None:
+    for row in range(3):
+        for column in range(3):
+            pose[row, column] = landmarks.rotations[at, row, column]
+    arm, distance = _arm(landmarks, at, pose), landmarks.distances[at]
+    for axis in range(2):
+        pose[axis, 3] = (landmarks.pixels[at, axis] - closeup.centre[axis]) * distance / closeup.focal - arm[
+            axis
+        ]
+    pose[2, 3] = max(distance - arm[2], distance / 2)
+
+
+@inlined
+def _arm(landmarks: Landmarks, at: int, pose: Array) -> tuple[float, float, float]:
+    return turned(pose, landmarks.points[at, 0], landmarks.points[at, 1], landmarks.points[at, 2])
+
+
+@inlined
+def _best_supported(agreement: Array, weights: Array) -> int:
+    best, most = 0, -1.0
+    for seed in range(len(agreement)):
+        support = 0.0
+        for at in range(len(weights)):
+            support += agreement[seed, at] * weights[at]
+        if support > most:
+            best, most = seed, support
+    return best
+
+
+@inlined
+def closeness(landmarks: Landmarks, at: int, closeup: Closeup, pose: Array, reach: float) -> float:
+    """1 if the pose puts a match's point on its pixel, and 0 from `reach` pixels on."""
+    x, y, _ = projected(closeup, pose, _arm(landmarks, at, pose))
+    return max(1 - ((x - landmarks.pixels[at, 0]) ** 2 + (y - landmarks.pixels[at, 1]) ** 2) / reach**2, 0.0)
+
+
+@inlined
+def fits_rotation(landmarks: Landmarks, at: int, pose: Array) -> bool:
+    """Within a right angle. A logo on the far face would otherwise count for the near one's."""
+    return trace_between(landmarks.rotations[at], pose) > 1
+
+
+@inlined
+def ask_landmarks(
+    landmarks: Landmarks, closeup: Closeup, pose: Array, spread: float, equations: Array
+) -> int:
+    """Write two equations for each match that lies within a few `spread` pixels. Returns their number."""
+    count = 0
+    for at in range(len(landmarks.weights)):
+        arm = _arm(landmarks, at, pose)
+        seen = projected(closeup, pose, arm)
+        across, down = (
+            (landmarks.pixels[at, 0] - seen[0]) / spread,
+            (landmarks.pixels[at, 1] - seen[1]) / spread,
+        )
+        weight = landmarks.weights[at] * (1 - (across * across + down * down) / 16)
+        if weight > 0 and fits_rotation(landmarks, at, pose):
+            ask_motion(equations[count], arm, pixel_motion(closeup, seen, 1 / spread, 0.0), across, weight)
+            ask_motion(equations[count + 1], arm, pixel_motion(closeup, seen, 0.0, 1 / spread), down, weight)
+            count += 2
+    return count

@@ -1,0 +1,75 @@
+"""Gives a frame's detections their poses."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dasc_ros.geometry.cameras import Intrinsics, check_depth
+from dasc_ros.geometry.reliefs import Reliefs
+from dasc_ros.pose.estimator import PoseEstimator
+from dasc_ros.pose.landmarks import PointMatches
+from dasc_ros.pose.shape import Shape
+from dasc_ros.records import Array, Detection, OrientedBox, Result
+from dasc_ros.threads import side_by_side
+
+_MOST_MATCHES = 128
+_MATCHES_A_FEATURE = 2  # the others repeat the same point from other views
+
+
+class Poser:
+    """For the classes in `shapes`. Those in `reliefs` also know where their views' features lie."""
+
+    def __init__(self, shapes: Mapping[str, Shape], reliefs: Mapping[str, Reliefs]) -> None:
+        self.estimators = {name: PoseEstimator(shape) for name, shape in shapes.items()}
+        self._reliefs = reliefs
+
+    def warm_up(self) -> None:
+        """Run every kernel, whether or not a frame would have anything in it."""
+        image, depth = np.zeros((64, 64, 3), np.uint8), np.ones((64, 64), np.float32)
+        for estimator in list(self.estimators.values())[:1]:
+            estimator.locate(image, depth, Intrinsics(np.diag([64, 64, 1])), (16.0, 16.0, 48.0, 48.0))
+
+    def with_poses(
+        self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None
+    ) -> Result:
+        size = (image.shape[1], image.shape[0])
+        lens = Intrinsics.for_image(camera, size)
+        if depth is not None:
+            check_depth(depth, size)
+        if not any(detection.label in self.estimators for detection in result.detections):
+            return result
+        depth = None if depth is None else np.require(depth, np.float32, ["C", "W"])
+
+        def posed(detection: Detection) -> Detection:
+            estimator = self.estimators.get(detection.label)
+            if estimator is None:
+                return detection
+            matches = self.matches_of(detection, result.features.xy)
+            found = estimator.locate(image, depth, lens, detection.box, matches)
+            if found is None:
+                return replace(detection, pose=None, covariance=None, box3d=None)
+            box = OrientedBox(found.pose @ estimator.shape.box.pose, estimator.shape.box.size.copy())
+            return replace(detection, pose=found.pose, covariance=found.covariance, box3d=box)
+
+        return replace(result, detections=side_by_side(*(partial(posed, each) for each in result.detections)))
+
+    def matches_of(self, detection: Detection, feature_pixels: Array) -> PointMatches | None:
+        """The strongest of its matches whose points on the object are known."""
+        sighting, reliefs = detection.sighting, self._reliefs.get(detection.label)
+        if sighting is None or reliefs is None:
+            return None
+        rows = np.flatnonzero(reliefs.units[sighting.views])
+        features = sighting.features[rows]
+        rows = rows[np.arange(len(rows)) - np.searchsorted(features, features) < _MATCHES_A_FEATURE]
+        rows = rows[np.argsort(-sighting.weights[rows], kind="stable")[:_MOST_MATCHES]]
+        views = sighting.views[rows]
+        return PointMatches(
+            pixels=feature_pixels[sighting.features[rows]],
+            points=reliefs.points_at(views, sighting.points[rows]),
+            weights=sighting.weights[rows],
+            rotations=reliefs.rotations[views],
+            turns=sighting.turns[rows] / reliefs.units[views],
+        )
