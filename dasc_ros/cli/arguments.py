@@ -96,6 +96,10 @@ def _recognize(command: ArgumentParser) -> None:
     add("--draw", metavar="FOLDER_OR_VIDEO", type=Path, help="also write the annotated frames")
     add("--bag", metavar="NEW_BAG", type=Path, help="also write the frames and the node's topics as a bag")
     add("--tracks", action="store_true", help="also follow the objects from frame to frame")
+    add("--depth", metavar="T", help="the registered depth, in a bag that has several")
+    calibration = command.add_mutually_exclusive_group().add_argument
+    calibration("--camera-info", metavar="T", help="the calibration, if it is not beside the camera's topic")
+    calibration("--camera-file", metavar="YAML", type=Path, help="the calibration, from camera_calibration")
     _min_score(command)
     _reading(command)
 

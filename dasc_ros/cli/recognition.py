@@ -3,15 +3,18 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack
+from typing import NamedTuple
 
 from dasc_ros.cli.destinations import FOLDER, LINES, VIDEO, check_outputs, drawing_kind
-from dasc_ros.cli.terminal import counted, progress, say
+from dasc_ros.cli.terminal import complain, counted, progress, say
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io import sinks
 from dasc_ros.io.files import is_stream
 from dasc_ros.io.frames import Frame, Frames, open_frames
 from dasc_ros.io.messages import NANOSECONDS, NO_RESULT
+from dasc_ros.io.rgbd import with_depth
 from dasc_ros.io.videos import USUAL_RATE
 from dasc_ros.model import Model
 from dasc_ros.recognizer import Recognizer
@@ -21,17 +24,27 @@ from dasc_ros.threads import map_in_order
 _Outputs = Iterator[AbstractContextManager[sinks.Sink]]
 
 
+class _Look(NamedTuple):
+    frame: Frame
+    image: Array | None
+    everything: Result  # the tracker wants doubtful detections too
+    result: Result
+
+
 def recognize(options: Namespace) -> None:
     drawing = drawing_kind(options.draw) if options.draw else FOLDER
     outputs = (options.output, LINES), (options.draw, drawing), (options.bag, FOLDER)
-    check_outputs([options.model, options.input], *outputs)
+    check_outputs([options.model, options.input, options.camera_file], *outputs)
     recognizer = Recognizer.load(options.model)
     min_score = recognizer.model.settings.min_score if options.min_score is None else options.min_score
-    with open_frames(options.input, options.topic) as frames:
+    with open_frames(options.input, options.topic) as pictures:
+        frames = with_depth(pictures, options.depth, options.camera_info, options.camera_file)
         seen = _see(recognizer, frames, min_score, options.tracks)
         summary = _write_results(seen, _sinks(options, frames, recognizer.model, min_score), frames)
     if options.output and not is_stream(options.output):
         say(f"Wrote {options.output}: {summary}")
+    for note in frames.notes:
+        complain(f"note: {note}")  # not on standard output, which may hold the lines
     frames.damage.check()
 
 
@@ -66,14 +79,27 @@ def _sinks(options: Namespace, frames: Frames, model: Model, min_score: float) -
 
 
 def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: bool) -> Iterator[sinks.Seen]:
-    def look(frame: Frame) -> tuple[Frame, Array | None, Result]:
-        image = frames.image_of(frame)
-        return frame, image, NO_RESULT if image is None else recognizer.recognize(image, min_score=0.0)
+    def look(frame: Frame) -> _Look:
+        if (image := frames.image_of(frame)) is None:
+            return _Look(frame, None, NO_RESULT, NO_RESULT)
+        everything = recognizer.recognize(image, min_score=0.0)
+        result = everything.above(min_score)
+        if frame.camera and result.detections:
+            result = _placed(recognizer, result, image, frame.camera, frames.depth_of(frame))
+        elif any(detection.label in recognizer.model.shapes for detection in result.detections):
+            frames.note("poses need a calibration: the bag's camera_info, or --camera-file")
+        return _Look(frame, image, everything, result)
 
     tracker, classes = Tracker(min_score), recognizer.model.classes
-    for index, (frame, image, result) in enumerate(map_in_order(look, frames)):
+    for index, (frame, image, everything, result) in enumerate(map_in_order(look, frames)):
         stamp = round(index / USUAL_RATE * NANOSECONDS) if frame.stamp is None else frame.stamp
         tracks = None
         if with_tracks:
-            tracks = [] if image is None else tracker.update(result, stamp / NANOSECONDS, image)
-        yield sinks.Seen(index, stamp, frame, image, result.above(min_score), tracks, classes)
+            tracks = [] if image is None else tracker.update(everything, stamp / NANOSECONDS, image)
+        yield sinks.Seen(index, stamp, frame, image, result, tracks, classes)
+
+
+def _placed(
+    recognizer: Recognizer, result: Result, image: Array, camera: Intrinsics, depth: Array | None
+) -> Result:
+    return recognizer.with_poses(result, image, camera, depth)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io.images import as_bgr
 from dasc_ros.io.text import as_utf8
 from dasc_ros.records import Array, Box, Detection, Features, Result
@@ -20,6 +21,8 @@ Colour = tuple[int, int, int]  # BGR
 
 _UNLABELLED = (150, 150, 150)
 _SHADOW = (30, 30, 30)
+_AXIS_COLOURS = ((0, 0, 255), (0, 255, 0), (255, 60, 0))
+_AXIS_SHARE = 0.5  # of the object's longest side
 _FRACTION_BITS, _FARTHEST = 4, 2**20
 _BRIGHTNESS = (0.114, 0.587, 0.299)
 _USUAL_FONT, _EAST_ASIAN_FONT = "DejaVuSans.ttf", "NotoSansCJK-Regular.ttc"
@@ -28,11 +31,16 @@ _USUAL_AREA = 640 * 480  # marks grow with larger frames
 
 
 def annotate(
-    image: Array, result: Result, detections: Sequence[Detection] | None = None, classes: tuple[str, ...] = ()
+    image: Array,
+    result: Result,
+    detections: Sequence[Detection] | None = None,
+    classes: tuple[str, ...] = (),
+    camera: Intrinsics | None = None,
 ) -> Array:
     """A BGR copy with the features, coloured by class and sized by response, and the outlines and boxes.
 
     `detections`, such as tracks, give the boxes in place of the result's own. `classes` is as in `colour_of`.
+    With the `camera` that they were found with, poses are drawn as axes.
     """
     canvas, colour = as_bgr(image).copy(), cache(partial(colour_of, classes=classes))
     _draw_features(canvas, result.features, colour)
@@ -45,6 +53,9 @@ def annotate(
         draw_box(
             canvas, detection.box, f"{detection.label}{track} {detection.score:.2f}", colour(detection.label)
         )
+    for detection in reversed(result.detections):
+        if camera and detection.pose is not None and detection.box3d:
+            _draw_axes(canvas, detection.pose, _AXIS_SHARE * detection.box3d.size.max(), camera)
     if result.label is not None and not boxes:
         draw_caption(canvas, 0, 0, result.label, colour(result.label))
     return canvas
@@ -84,6 +95,21 @@ def _draw_outline(canvas: Array, outline: Array, colour: Colour) -> None:
     corners = _fixed_point(outline)
     for ink, width in ((_SHADOW, 3), (colour, 1)):
         cv2.polylines(canvas, [corners], True, ink, round(width * _zoom(canvas)), cv2.LINE_AA, _FRACTION_BITS)
+
+
+def _draw_axes(canvas: Array, pose: Array, length: float, camera: Intrinsics) -> None:
+    """Red, green and blue for x, y and z, as in RViz. The nearest comes last."""
+    origin = pose[:3, 3]
+    ends = origin + length * pose[:3, :3].T
+    if min(origin[2], *ends[:, 2]) <= 0:
+        return
+    lens = Intrinsics.for_image(camera, (canvas.shape[1], canvas.shape[0]))
+    start, *tips = map(tuple, _fixed_point(lens.project(np.vstack([origin, ends]))).tolist())
+    for axis in np.argsort(-ends[:, 2]):
+        for ink, width in ((_SHADOW, 4), (_AXIS_COLOURS[axis], 2)):
+            cv2.line(
+                canvas, start, tips[axis], ink, round(width * _zoom(canvas)), cv2.LINE_AA, _FRACTION_BITS
+            )
 
 
 def _fixed_point(pixels: Array) -> Array:

@@ -55,6 +55,10 @@ class Frames:
     def __iter__(self) -> Iterator[Frame]:
         return self.read()
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     def image_of(self, frame: Frame) -> Array | None:
         """None for a broken frame of a recording, which counts as damage. A broken image file is an error."""
         return self._decoded(frame, frame.load)

@@ -10,7 +10,7 @@ from dasc_ros.detection.tracking import Track
 from dasc_ros.io.messages import NANOSECONDS
 from dasc_ros.records import Array, Detection, Result
 
-_PIXEL_DIGITS = 1
+_PIXEL_DIGITS, _POSE_DIGITS = 1, 7
 
 
 def json_line(
@@ -40,8 +40,13 @@ def _named_box(detection: Detection) -> dict[str, Any]:
 
 
 def _geometry(detection: Detection) -> dict[str, Any]:
-    return {"outline": _rounded(detection.outline, _PIXEL_DIGITS)}
+    box = detection.box3d
+    return {
+        "outline": _rounded(detection.outline, _PIXEL_DIGITS),
+        "pose": _rounded(detection.pose),
+        "box3d": box and {"pose": _rounded(box.pose), "size": _rounded(box.size)},
+    }
 
 
-def _rounded(values: Array | None, digits: int) -> Any:
+def _rounded(values: Array | None, digits: int = _POSE_DIGITS) -> Any:
     return None if values is None else np.round(values.astype(np.float64), digits).tolist()

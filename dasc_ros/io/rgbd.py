@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.cameras import Intrinsics, Size, check_depth, check_same_frame, is_rectified
+from dasc_ros.io.camera_file import read_camera_file
 from dasc_ros.io.camera_topics import CAMERA_INFO, IMAGE_TYPES, base_topic
 from dasc_ros.io.encodings import decode_depth
 from dasc_ros.io.frames import Frame, Frames
@@ -17,6 +19,8 @@ from dasc_ros.io.messages import NANOSECONDS, stamp_of
 
 if TYPE_CHECKING:
     from dasc_ros.io.bags import Bag
+
+_Note = Callable[[str], None]
 
 _SAME_MOMENT = NANOSECONDS // 20  # as the node's default `depth_tolerance`
 _CLOCK_JUMP = NANOSECONDS
@@ -30,11 +34,19 @@ class _Camera(NamedTuple):
     size: Size
 
 
-def with_depth(frames: Frames, depth_topic: str | None = None, info_topic: str | None = None) -> Frames:
+def with_depth(
+    frames: Frames,
+    depth_topic: str | None = None,
+    info_topic: str | None = None,
+    camera_file: Path | None = None,
+) -> Frames:
     """The same frames, with `Frame.camera` and `Frames.depth_of` where a bag has them.
 
     Topics that are not named are looked for, and `Frames.notes` tells why none of them would do.
+    A `camera_file` takes the place of `camera_info`, and also serves images and videos.
     """
+    if camera_file:
+        frames = _calibrated_by(frames, camera_file)
     bag = frames.bag
     if bag is None:
         if depth_topic or info_topic:
@@ -42,9 +54,8 @@ def with_depth(frames: Frames, depth_topic: str | None = None, info_topic: str |
         return frames
     if not (camera := _camera_of(frames)):
         return frames
-    notes: list[str] = []
-    info_topic = _choose_info(bag, camera, info_topic, notes)
-    depth_topic = _choose_depth(bag, camera, depth_topic, notes)
+    info_topic = None if camera_file else _choose_info(bag, camera, info_topic, frames.note)
+    depth_topic = _choose_depth(bag, camera, depth_topic, frames.note)
 
     def read() -> Iterator[Frame]:
         infos, depths = _Follower(bag, info_topic), _Follower(bag, depth_topic)
@@ -53,14 +64,21 @@ def with_depth(frames: Frames, depth_topic: str | None = None, info_topic: str |
                 try:
                     frame = replace(frame, camera=_calibration(info.message, camera))
                 except DataError as error:
-                    _note(notes, f"some frames have no calibration: {info_topic}: {error}")
+                    frames.note(f"some frames have no calibration: {info_topic}: {error}")
             if (depth := depths.nearest(frame)) and depth.is_of_the_moment(frame):
                 frame = replace(frame, load_depth=partial(decode_depth, depth.message))
             elif depth_topic:
-                _note(notes, f"some frames have no depth: none on {depth_topic} is of the same moment")
+                frames.note(f"some frames have no depth: none on {depth_topic} is of the same moment")
             yield frame
 
-    return replace(frames, read=read, notes=notes)
+    return replace(frames, read=read)
+
+
+def _calibrated_by(frames: Frames, path: Path) -> Frames:
+    first = next(iter(frames), None)
+    rectified = bool(first and first.record and is_rectified(first.record.topic))
+    camera = read_camera_file(path, rectified=rectified)
+    return replace(frames, read=lambda: (replace(frame, camera=camera) for frame in frames))
 
 
 def _camera_of(frames: Frames) -> _Camera | None:
@@ -70,17 +88,12 @@ def _camera_of(frames: Frames) -> _Camera | None:
     return None
 
 
-def _note(notes: list[str], text: str) -> None:
-    if text not in notes:
-        notes.append(text)
-
-
 def _calibration(info: Any, camera: _Camera) -> Intrinsics:
     check_same_frame("the calibration", info.header.frame_id, camera.frame_id)
     return Intrinsics.for_image(Intrinsics.from_camera_info(info, is_rectified(camera.topic)), camera.size)
 
 
-def _choose_info(bag: Bag, camera: _Camera, named: str | None, notes: list[str]) -> str | None:
+def _choose_info(bag: Bag, camera: _Camera, named: str | None, note: _Note) -> str | None:
     """The one beside the camera's topic, as ROS has it, or else the only one in the camera's frame."""
     if named:
         topic = bag.topic(named, [CAMERA_INFO])
@@ -95,11 +108,11 @@ def _choose_info(bag: Bag, camera: _Camera, named: str | None, notes: list[str])
     if len(fitting) == 1:
         return fitting[0]
     if topics:
-        notes.append(f"no calibration: choose {camera.topic}'s with --camera-info: {', '.join(topics)}")
+        note(f"no calibration: choose {camera.topic}'s with --camera-info: {', '.join(topics)}")
     return None
 
 
-def _choose_depth(bag: Bag, camera: _Camera, named: str | None, notes: list[str]) -> str | None:
+def _choose_depth(bag: Bag, camera: _Camera, named: str | None, note: _Note) -> str | None:
     """The one that is registered to the camera."""
     fitting, misfits = [], []
     for topic in [bag.topic(named, IMAGE_TYPES, depth=True)] if named else bag.depth_topics():
@@ -116,9 +129,9 @@ def _choose_depth(bag: Bag, camera: _Camera, named: str | None, notes: list[str]
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
-        notes.append(f"no depth: choose one with --depth: {', '.join(fitting)}")
+        note(f"no depth: choose one with --depth: {', '.join(fitting)}")
     elif misfits:
-        notes.append(f"no depth: {'; '.join(misfits)}")
+        note(f"no depth: {'; '.join(misfits)}")
     return None
 
 

@@ -33,7 +33,9 @@ class Seen:
 
     @cached_property
     def annotated(self) -> Array | None:
-        return None if self.image is None else annotate(self.image, self.result, self.tracks, self.classes)
+        if self.image is None:
+            return None
+        return annotate(self.image, self.result, self.tracks, self.classes, self.frame.camera)
 
 
 Sink = Callable[[Seen], object]

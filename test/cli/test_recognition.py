@@ -4,14 +4,17 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
+from dasc_ros import Recognizer
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.bags import Bag
 from dasc_ros.io.frames import open_frames
 from dasc_ros.io.images import read_image, write_image
 from dasc_ros.io.messages import read_detections, stamp_of
 from dasc_ros.io.videos import Video
-from tools.recordings import PERIOD, START, camera, write_bag, write_video
+from tools.recordings import PERIOD, START, camera, camera_info, depth_image, write_bag, write_video
+from tools.rendering import posed
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +113,57 @@ def test_an_image_too_long_for_the_drawings_format_is_drawn_smaller(dasc, model_
     with open_frames(drawing) as frames:
         ((height, width, _),) = (frame.load().shape for frame in frames)
     assert width / height == pytest.approx(700, rel=0.05)
+
+
+@pytest.fixture(scope="module")
+def posed_photo(meshes):
+    turned = Rotation.from_euler("xy", (20, 30), degrees=True).as_matrix()
+    pose = posed.pose_at(meshes["cocoa"], turned, np.array([0.03, 0.01, 0.5]))
+    return posed.draw({"cocoa": meshes["cocoa"]}, {"cocoa": pose}), pose
+
+
+def only_cocoa(outcome):
+    (line,) = outcome.lines
+    (found,) = (each for each in line["detections"] if each["label"] == "cocoa")
+    return found
+
+
+def test_a_bags_depth_and_calibration_give_the_librarys_pose(dasc, mesh_model_path, posed_photo, tmp_path):
+    photo, true_pose = posed_photo
+    info = camera_info("/camera/camera_info", START, (640, 480), photo.camera.matrix[0, 0])
+    entries = [*camera([photo.image]), info]
+    with_depth = write_bag(tmp_path / "rgbd", [*entries, depth_image("/camera/depth", START, photo.depth)])
+    found = only_cocoa(dasc("recognize", mesh_model_path, with_depth, "--draw", "drawn.png"))
+    np.testing.assert_allclose(found["pose"], true_pose, atol=0.02)
+    matrix, metres = info[2].k.reshape(3, 3), np.rint(photo.depth * 1000) / 1000
+    expected, *_ = (
+        Recognizer.load(mesh_model_path).recognize(photo.image, camera=matrix, depth=metres).detections
+    )
+    np.testing.assert_allclose(found["pose"], expected.pose, atol=1e-5)
+    np.testing.assert_allclose(found["box3d"]["size"], expected.box3d.size, atol=1e-6)
+    x, y = photo.camera.project((true_pose @ (0.04, 0, 0, 1))[:3])[0].astype(int)
+    assert (read_image("drawn.png")[y - 2 : y + 3, x] == (0, 0, 255)).all(axis=1).any()
+
+    unregistered = depth_image("/camera/depth", START, photo.depth * 2, "other")
+    outcome = dasc("recognize", mesh_model_path, write_bag(tmp_path / "rgb", [*entries, unregistered]))
+    np.testing.assert_allclose(only_cocoa(outcome)["pose"], true_pose, atol=0.05)
+    assert outcome.status == 0
+    assert "no depth: /camera/depth: the depth is in the frame 'other'" in outcome.err
+
+
+def test_a_photo_gets_its_pose_from_a_camera_file(dasc, mesh_model_path, posed_photo, tmp_path):
+    photo, true_pose = posed_photo
+    write_image("a.png", photo.image)
+    outcome = dasc("recognize", mesh_model_path, "a.png")
+    assert only_cocoa(outcome)["pose"] is None
+    assert "poses need a calibration" in outcome.err
+    (tmp_path / "ost.yaml").write_text(
+        "image_width: 640\nimage_height: 480\n"
+        f"camera_matrix: {{data: {photo.camera.matrix.ravel().tolist()}}}\n"
+        "distortion_coefficients: {data: [0, 0, 0, 0, 0]}"
+    )
+    found = only_cocoa(dasc("recognize", mesh_model_path, "a.png", "--camera-file", "ost.yaml"))
+    np.testing.assert_allclose(found["pose"], true_pose, atol=0.05)
 
 
 def test_a_damaged_bag_is_answered_as_far_as_it_goes_and_fails(dasc, model_path, scenes, tmp_path):

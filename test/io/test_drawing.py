@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from PIL import ImageFont
 
+from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io import drawing
 from dasc_ros.io.drawing import annotate, colour_of
 from dasc_ros.io.messages import NO_RESULT
-from dasc_ros.records import Detection
+from dasc_ros.records import Detection, OrientedBox
 
 TEA = Detection("чай", 0.75, (20.0, 30.0, 180.0, 140.0))
 
@@ -29,6 +30,19 @@ def test_a_concave_outline_is_drawn_where_it_lies():
     added = cv2.absdiff(drawn(replace(TEA, outline=outline)), drawn(TEA)).max(axis=2)
     assert min(added[65, 100], added[90, 135], added[85, 30]) > 150
     assert added[65, 135] == added[100, 60] == 0
+
+
+def test_axes_start_at_the_pose_and_need_the_camera():
+    pose = np.eye(4)
+    pose[:3, 3] = (0.1, 0, 1)
+    posed = replace(TEA, pose=pose, box3d=OrientedBox(pose, np.array([0.4, 0.1, 0.1])))
+    camera = Intrinsics([[200, 0, 100], [0, 200, 80], [0, 0, 1]])
+    picture = drawn(posed, camera=camera)
+    assert (picture[80, 155].tolist(), picture[115, 120].tolist()) == ([0, 0, 255], [0, 255, 0])
+    assert not picture[80, 168].any()
+    assert np.array_equal(drawn(posed), drawn(TEA))
+    pose[2, 3] = -1
+    assert np.array_equal(drawn(posed, camera=camera), drawn(TEA))
 
 
 def test_a_models_classes_get_colours_that_differ():
