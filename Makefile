@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+PRESET ?= objects
 DISTRO ?= jazzy
 ROBOT_VENV ?= .venv-robot
 
@@ -18,7 +19,7 @@ unexport PYTHONPATH AMENT_PREFIX_PATH RMW_IMPLEMENTATION _ROS_WHEELS_BOOTSTRAP_C
 .PHONY: demo test lint test-robot test-install venv
 
 demo: venv
-	$(VENV)/bin/python -m tools.demo out/demo
+	$(VENV)/bin/python -m tools.demo out/demo $(PRESET)
 
 test: venv
 	$(VENV)/bin/python -m pytest $(PYTEST_ARGS)

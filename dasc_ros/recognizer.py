@@ -16,8 +16,10 @@ from dasc_ros.detection.responses import CodedFrame, FrameCoder
 from dasc_ros.errors import DataError, ImageError, SettingsError
 from dasc_ros.features.sift.colour import in_better_light
 from dasc_ros.features.sift.extraction import SiftFeatures, extract_features
+from dasc_ros.features.sift.pyramid import working_scale
 from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io.images import check_size
+from dasc_ros.joining import FAINTEST_FIND, Joiner
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.model import Model
 from dasc_ros.pose.poser import Poser
@@ -47,6 +49,7 @@ class Recognizer:
         self._ranker = Ranker(model.classifier, model.atoms[: len(model.taught)], model.settings)
         self._writer = ResultWriter(model, self.detector)
         self.poser = Poser(model.shapes, model.reliefs)
+        self.joiner = Joiner(model) if model.patches else None
 
     @classmethod
     def load(cls, path: str | Path) -> Recognizer:
@@ -72,11 +75,20 @@ class Recognizer:
         if camera is None and depth is not None:
             raise DataError("depth is of no use without the camera's calibration: pass `camera` too")
         min_score = self._checked_threshold(min_score)
-        features, frame, objects = self._surest_look(_checked_image(image))
+        image = _checked_image(image)
+        if self.joiner is None:
+            result = self.by_corners(image, min_score)
+        else:
+            scale = working_scale(image.shape, self.model.settings)
+            result = self.joiner.result(image, scale, self.by_corners(image, FAINTEST_FIND), min_score)
+        return result if camera is None else self.with_poses(result, image, camera, depth)
+
+    def by_corners(self, image: Array, min_score: float) -> Result:
+        """All that a model without patches does. The image is not checked."""
+        features, frame, objects = self._surest_look(image)
         labels = label_features(frame, objects, len(self.model.taught))  # Eq. 13
         class_scores = self._ranker.scores(features, frame, labels, objects)
-        result = self._writer.result(features, labels, objects, class_scores, min_score)
-        return result if camera is None else self.with_poses(result, image, camera, depth)
+        return self._writer.result(features, labels, objects, class_scores, min_score)
 
     def with_poses(
         self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None = None

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +19,7 @@ from dasc_ros.learning.calibration import Trial, hold_out, try_out
 from dasc_ros.learning.description import fit_description
 from dasc_ros.learning.dictionaries import learn_dictionaries, require_features
 from dasc_ros.learning.indexing import index_views, unpack_views
+from dasc_ros.learning.patches.description import fit_describer
 from dasc_ros.learning.photo_features import PhotoFeatures, describe_photos, views_by_class
 from dasc_ros.learning.photo_log import NewPhotos, new_photos, with_entries
 from dasc_ros.learning.repeats import without_repeated_views
@@ -26,6 +28,7 @@ from dasc_ros.learning.segmentation import find_extents
 from dasc_ros.learning.shapes import LearnedShapes, learn_shapes
 from dasc_ros.learning.view_features import ViewFeatures, sample_descriptors
 from dasc_ros.model import Model, TaughtClass
+from dasc_ros.patch_training import learn_patches, with_less_memory, without_examples_from
 from dasc_ros.recognizer import Recognizer
 from dasc_ros.records import Dataset, Progress, silent
 from dasc_ros.settings import Settings
@@ -35,12 +38,24 @@ Data = str | Path | Sequence[str | Path] | Dataset
 ViewsByClass = Mapping[str, Sequence[ViewFeatures]]
 
 
+class Draft(NamedTuple):
+    model: Model
+    held_out: list[PhotoFeatures]  # it has not seen these
+    views: ViewsByClass  # all of them, for the final model
+
+
 def train(data: Data, settings: Settings | None = None, progress: Progress = silent) -> Model:
     """Learn a model from class folders, labelled splits or a `Dataset`."""
     photos = new_photos(as_dataset(data, progress), (), progress)
+    return learn_photos(empty_model(photos.dataset, settings or Settings(), progress), photos, progress)
+
+
+def empty_model(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
+    """One without classes, whose features suit these photos."""
     with threadpool_limits(1):  # BLAS rounds differently with each number of threads
-        description = fit_description(photos.dataset, settings or Settings())
-    return learn_photos(Model(description.settings, description.whitening), photos, progress)
+        description = fit_description(dataset, settings)
+        describer = fit_describer(dataset, settings, progress) if settings.patches else None
+    return Model(description.settings, description.whitening, describer=describer)
 
 
 def learn_photos(model: Model, photos: NewPhotos, progress: Progress) -> Model:
@@ -61,6 +76,16 @@ def learn_photos(model: Model, photos: NewPhotos, progress: Progress) -> Model:
 
 def _learn_objects(model: Model, dataset: Dataset, progress: Progress) -> Model:
     """Learn a draft without some photos, calibrate on those, and then let them in too."""
+    draft = learn_draft(model, dataset, progress)
+    trials = _try_draft(draft.model, dataset.classes, draft.held_out, progress)
+
+    model = _with_background(draft.model, draft.held_out)
+    model = _with_views(model, draft.views, progress, refine=True)
+    model = with_less_memory(_with_patches(model, draft.held_out, dataset, progress))
+    return _with_calibration(model, draft.views, trials)
+
+
+def learn_draft(model: Model, dataset: Dataset, progress: Progress) -> Draft:
     known = _known_views(model, dataset)
     photos = describe_photos(dataset, model.whitening, model.settings, progress)
     photos = without_repeated_views(photos, known)
@@ -70,11 +95,18 @@ def _learn_objects(model: Model, dataset: Dataset, progress: Progress) -> Model:
 
     draft = _with_background(model.with_places_for(dataset.classes), split.learned)
     draft = _with_views(draft, views_by_class(split.learned, known), progress)
-    trials = _try_draft(draft, dataset.classes, split.held_out, progress)
+    draft = _with_patches(without_examples_from(draft, dataset.samples), split.learned, dataset, progress)
+    return Draft(draft, split.held_out, views)
 
-    model = _with_background(draft, split.held_out)
-    model = _with_views(model, views, progress, refine=True)
-    return _with_calibration(model, views, trials)
+
+def _with_patches(
+    model: Model, photos: Sequence[PhotoFeatures], dataset: Dataset, progress: Progress
+) -> Model:
+    if not model.settings.patches:
+        return model
+    return learn_patches(
+        model, [photo.sample for photo in photos], len(photos) / len(dataset.samples), progress
+    )
 
 
 def _known_views(model: Model, dataset: Dataset) -> dict[str, list[ViewFeatures]]:

@@ -19,7 +19,7 @@ from tools.harness import NodeProcess, client_of, isolate, program
 FRAMES = 12
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, preset: str = "objects") -> None:
     isolate()
     views, model, bag = folder / "views", folder / "cartons.dasc", folder / "bag"
     for earlier in (views, bag):
@@ -30,7 +30,7 @@ def main(folder: Path) -> None:
     print(f"\n1. Rendering 24 views of each of {', '.join(product.name for product in known)}")
     rendering.write_class_folders(views, known, views=24)
     print("\n2. Training (the first run also compiles)")
-    dasc("train", views, "-o", model)
+    dasc("train", views, "-o", model, "--preset", preset)
     print(f"\n3. Rendering a bag of new poses, with {stranger.name}, which was not taught, among them")
     write_bag(bag, known, stranger)
     print("\n4. Starting the node, and playing the bag at it over DDS")
@@ -76,4 +76,4 @@ def play_at_node(model: Path, bag: Path) -> tuple[list[Any], list[Any]]:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

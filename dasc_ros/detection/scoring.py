@@ -52,7 +52,7 @@ def judge(
     rows = np.argsort(-np.minimum(best, _SURE), kind="stable")
     rows = rows[(boxes[rows, 2:] - boxes[rows, :2]).min(axis=1) >= _SMALLEST_SIDE]
     boxes, best, owners = boxes[rows], best[rows], candidates.owners[rows]
-    chances = expit(best + offsets[owners]) * _left_by_rivals(boxes, owners, expit(best))
+    chances = expit(best + offsets[owners]) * left_by_rivals(boxes, owners, expit(best))
     chances = _without_shared_votes(chances, boxes, owners, candidates.fits.support[rows], points)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
     return Judged(rows[order], odds.argmax(axis=1)[rows[order]], boxes[order], chances[order])
@@ -67,7 +67,7 @@ def _blended_boxes(candidates: Candidates, odds: Array, size: tuple[int, int]) -
     return fitted + _VOTED_SHARE * (voted - fitted)
 
 
-def _left_by_rivals(boxes: Array, owners: Array, chances: Array) -> Array:
+def left_by_rivals(boxes: Array, owners: Array, chances: Array) -> Array:
     """The chance that no better candidate, which comes earlier, accounts for the same pixels."""
     overlap = overlaps(boxes, boxes)
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)

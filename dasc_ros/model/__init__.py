@@ -9,13 +9,16 @@ from pathlib import Path
 from dasc_ros.classification import Classifier
 from dasc_ros.detection.detector import DetectedClass
 from dasc_ros.detection.index import FeatureIndex
+from dasc_ros.detection.patches.knowledge import ClassPatches, SharedPatches
 from dasc_ros.detection.views import Views
 from dasc_ros.detection.weights import Weights
 from dasc_ros.errors import ModelError
+from dasc_ros.features.patches.describer import PatchDescriber
 from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.geometry.reliefs import Reliefs
 from dasc_ros.learning.background import Background
 from dasc_ros.learning.dictionaries import NOT_LEARNED, Dictionary
+from dasc_ros.learning.patches.examples import Memory
 from dasc_ros.learning.photo_log import Entry, PhotoLog
 from dasc_ros.limits import MAX_CLASSES
 from dasc_ros.model.archive import read_archive, write_archive
@@ -34,6 +37,8 @@ class TaughtClass:
     index: FeatureIndex | None = None  # SIFT's features on those views
     offset: float = 0.0  # added to the log-odds of its detections
     shape: Shape | None = None  # its 3D model
+    patches: ClassPatches | None = None  # if the model detects with patches
+    memory: Memory | None = None  # some of the examples that those were learned from
 
     @property
     def name(self) -> str:
@@ -41,7 +46,7 @@ class TaughtClass:
 
     def for_detector(self) -> DetectedClass:
         assert self.views is not None and self.index is not None
-        return DetectedClass(self.views, self.index, self.offset)
+        return DetectedClass(self.views, self.index, 0.0 if self.patches else self.offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +60,9 @@ class Model:
     photos: PhotoLog | None = None
     revision: int = 0  # 1 when trained, and one more with each change
     next_number: int = 0  # a removed class's number is not given out again
+    describer: PatchDescriber | None = None  # if it uses patches
+    patches: SharedPatches | None = None  # if it detects with them
+    memory: Memory | None = None  # of the background's patches
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -126,8 +134,8 @@ class Model:
 
     def without_views(self) -> Model:
         """All but what the detector has copied, which takes most of the memory. It cannot be saved."""
-        taught = tuple(replace(each, views=None, index=None) for each in self.taught)
-        return replace(self, taught=taught, background=None)
+        taught = tuple(replace(each, views=None, index=None, memory=None) for each in self.taught)
+        return replace(self, taught=taught, background=None, memory=None)
 
     def save(self, path: str | Path) -> None:
         """Replace `path` atomically: if this fails, the old file is intact."""

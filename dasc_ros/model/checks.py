@@ -35,6 +35,8 @@ def check_model(model: Model) -> None:
         raise ModelError("its dictionaries do not fit its settings")
     if not all(shape.is_sound() for shape in model.shapes.values()):
         raise ModelError("one of its 3D models has the wrong form")
+    if not _patches_fit(model):
+        raise ModelError("its network or its patches do not fit its settings")
     if (model.classifier is not None) != (settings.classifier == "svm"):
         raise ModelError("its classifier does not fit its settings")
     if model.classifier is not None:
@@ -49,6 +51,23 @@ def _whitening_fits(model: Model) -> bool:
         is_array(whitening.mean, np.float32, SIFT_SIZE)
         and is_array(whitening.projection, np.float32, SIFT_SIZE, size or -1)
         and max(abs(whitening.mean).max(), abs(whitening.projection).max()) < 1e6
+    )
+
+
+def _patches_fit(model: Model) -> bool:
+    settings, shared = model.settings, model.patches
+    if (model.describer is not None) != settings.patches or (model.describer and not model.describer.fits()):
+        return False
+    if shared is None:
+        return not (settings.patches and settings.detect) and not any(each.patches for each in model.taught)
+    return (
+        settings.patches
+        and settings.detect
+        and shared.fits()
+        and all(each.patches and each.patches.fits(shared.gallery) for each in model.taught)
+        and all(
+            memory and memory.fits() for memory in (model.memory, *(each.memory for each in model.taught))
+        )
     )
 
 

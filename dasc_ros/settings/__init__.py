@@ -11,7 +11,12 @@ from dasc_ros.errors import SettingsError
 from dasc_ros.settings.method import MethodSettings
 from dasc_ros.settings.whole_images import CATEGORIES, PAPER, ClassifierSettings
 
-PRESETS: dict[str, dict[str, Any]] = {"objects": {}, "paper": PAPER, "categories": CATEGORIES}
+PRESETS: dict[str, dict[str, Any]] = {
+    "objects": {},
+    "deep": {"patches": True},
+    "paper": PAPER,
+    "categories": CATEGORIES,
+}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from dasc_ros.errors import SettingsError
 from dasc_ros.limits import MAX_FEATURES
 from dasc_ros.settings.schema import Checked, setting
 
+DEFAULT_NETWORK = "facebook/dinov2-small"
+
 
 @dataclass(frozen=True)
 class FeatureSettings(Checked):
@@ -55,5 +57,27 @@ class DetectorSettings(Checked):
 
 
 @dataclass(frozen=True)
-class MethodSettings(DetectorSettings, DictionarySettings, FeatureSettings):
+class PatchSettings(Checked):
+    patches: bool = setting(
+        False,
+        "Use a pretrained network's patches: beside SIFT to detect, or else in its place",
+        formerly=False,
+    )
+    network: str = setting(
+        DEFAULT_NETWORK, "This name on Hugging Face, or a folder with its weights", formerly=DEFAULT_NETWORK
+    )
+    max_patches: int = setting(720, "Patches in a VGA frame, at most", within=(16, 4096), formerly=720)
+    close_looks: int = setting(
+        24, "Candidates in a VGA frame that the network sees enlarged, at most", within=(1, 256), formerly=24
+    )
+    collages: int = setting(
+        50,
+        "Pictures pasted together to learn from, times the root of the classes",
+        within=(0, 1000),
+        formerly=50,
+    )
+
+
+@dataclass(frozen=True)
+class MethodSettings(PatchSettings, DetectorSettings, DictionarySettings, FeatureSettings):
     seed: int = setting(0, "The same seed and photos give the same model", within=(0, 2**32 - 1))

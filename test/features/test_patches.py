@@ -113,5 +113,5 @@ def test_a_download_that_fails_or_differs_says_what_to_do(monkeypatch, tmp_path)
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
-    with pytest.raises(ModelError, match=r"pip install 'dasc_ros\[deep\]'"):
+    with pytest.raises(ModelError, match=r"extra dasc_ros\[deep\]; install it"):
         weights.fetch_weights()

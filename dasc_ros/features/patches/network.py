@@ -13,7 +13,7 @@ from dasc_ros.records import Array
 FEATURE_SIZE = 2 * WIDTH  # after three quarters of the blocks, which still know the print, and after all
 
 
-class Described(NamedTuple):
+class Tokens(NamedTuple):
     """A batch of images. Each half of a feature has mean 0 and variance 1."""
 
     summaries: Array  # (images, FEATURE_SIZE) float32: of each image as a whole
@@ -28,12 +28,12 @@ class Network:
         self._trained_positions = weights.positions
         self.positions = lru_cache(maxsize=8)(self._positions)
 
-    def describe(self, pixels: Array, positions: Array) -> Described:
+    def describe(self, pixels: Array, positions: Array) -> Tokens:
         """`pixels` are (images, patches, PATCH * PATCH * 3) BGR bytes, at (patches, WIDTH) `positions`."""
         tokens = self._program.run({"pixels": pixels.astype(np.float32), "positions": positions})
-        return Described(tokens[:, 0], tokens[:, 1:])
+        return Tokens(tokens[:, 0], tokens[:, 1:])
 
-    def describe_images(self, images: Array) -> Described:
+    def describe_images(self, images: Array) -> Tokens:
         """Every patch, row by row, of (images, height, width, 3) bytes whose sides are multiples of PATCH."""
         positions = self.positions(images.shape[1] // PATCH, images.shape[2] // PATCH)
         return self.describe(np.stack([cut_into_patches(each) for each in images]), positions)

@@ -3,6 +3,7 @@
 The network's time grows faster than the number of patches, and most of a frame is wall, floor or table.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +16,9 @@ from dasc_ros.records import Array
 SPANS = (1, 2, 4)  # a patch's side, in cells of PATCH pixels
 BLOCK = SPANS[-1] * PATCH
 _LARGE_FIRST = 2.0  # a large patch is split before a middling one with this many times its detail
+_WIDEST_TILE = 15  # blocks: a 16:9 frame of the usual area is still seen whole
+
+Window = tuple[slice, slice]  # rows and columns
 
 
 class Patches(NamedTuple):
@@ -31,19 +35,43 @@ def describe_patches(network: Network, image: Array, most: int) -> Patches:
     levels = [image]
     for _ in SPANS[1:]:
         levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    cells = np.empty((image.shape[0] // PATCH, image.shape[1] // PATCH), np.int32)
-    pixels, positions, centres, spans = [], [], [], []
+    used = _used_patches(levels, most)
+    cells = np.empty(used[0].shape, np.int32)
+    centres, spans, features = [], [], []
     count = 0
-    for span, level, is_used in zip(SPANS, levels, _used_patches(levels, most), strict=True):
-        numbers = np.cumsum(is_used).reshape(is_used.shape) - 1 + count
-        count += int(is_used.sum())
-        np.copyto(cells, _enlarged(numbers, span), where=_enlarged(is_used, span))
-        pixels.append(cut_into_patches(level)[is_used.ravel()])
-        positions.append(network.positions(*is_used.shape)[is_used.ravel()])
-        centres.append((np.argwhere(is_used)[:, ::-1] + 0.5) * span)
-        spans.append(np.full(len(centres[-1]), span))
-    features = network.describe(np.concatenate(pixels)[None], np.concatenate(positions)).patches[0]
-    return Patches(np.concatenate(centres).astype(np.float32), np.concatenate(spans), features, cells)
+    for tile in _tiles(*used[-1].shape):
+        pixels, positions = [], []
+        for span, level, is_used in zip(SPANS, levels, used, strict=True):
+            is_used = is_used[_scaled(tile, SPANS[-1] // span)]
+            numbers = np.cumsum(is_used).reshape(is_used.shape) - 1 + count
+            count += int(is_used.sum())
+            np.copyto(
+                cells[_scaled(tile, SPANS[-1])], _enlarged(numbers, span), where=_enlarged(is_used, span)
+            )
+            pixels.append(cut_into_patches(level[_scaled(tile, BLOCK // span)])[is_used.ravel()])
+            positions.append(network.positions(*is_used.shape)[is_used.ravel()])
+            corner = np.multiply((tile[1].start, tile[0].start), SPANS[-1])
+            centres.append(corner + (np.argwhere(is_used)[:, ::-1] + 0.5) * span)
+            spans.append(np.full(len(centres[-1]), span))
+        features.append(network.describe(np.concatenate(pixels)[None], np.concatenate(positions)).patches[0])
+    return Patches(
+        np.concatenate(centres).astype(np.float32), np.concatenate(spans), np.concatenate(features), cells
+    )
+
+
+def _tiles(rows: int, columns: int) -> list[Window]:
+    """Windows of blocks that the network sees one at a time, as its time grows with the patches squared."""
+
+    def parts(count: int) -> list[slice]:
+        edges = np.linspace(0, count, -(-count // _WIDEST_TILE) + 1).round().astype(int).tolist()
+        return [slice(*ends) for ends in pairwise(edges)]
+
+    return [(down, across) for down in parts(rows) for across in parts(columns)]
+
+
+def _scaled(window: Window, times: int) -> Window:
+    down, across = (slice(each.start * times, each.stop * times) for each in window)
+    return down, across
 
 
 def _used_patches(levels: list[Array], most: int) -> list[Array]:

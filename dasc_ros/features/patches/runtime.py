@@ -3,6 +3,7 @@
 import importlib
 import threading
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ def from_extra(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ModelError(f"patch features need {module}: pip install 'dasc_ros[deep]' ({error})") from error
+        raise ModelError(
+            f"patches need the extra dasc_ros[deep]; install it as docs/install.md says ({error})"
+        ) from error
 
 
 class Graph:
@@ -76,3 +79,21 @@ class Program:
         options.add_session_config_entry("session.force_spinning_stop", "1")  # our kernels run next
         options.add_session_config_entry("session.x64quantprecision", "1")  # AVX2's byte products saturate
         return self._runtime.InferenceSession(self._graph, options, providers=["CPUExecutionProvider"])
+
+
+def product(left: Array, right: Array) -> Array:
+    """`left @ right` for float32 matrices, without BLAS, whose idle threads would spin against ours."""
+    if not left.size or not right.size:
+        return left @ right
+    turned = [not each.flags.c_contiguous for each in (left, right)]
+    left, right = (
+        each.T if is_turned else each for each, is_turned in zip((left, right), turned, strict=True)
+    )
+    return _multiplier(*turned).run({"left": left, "right": right})
+
+
+@cache
+def _multiplier(left_is_turned: bool, right_is_turned: bool) -> Program:
+    graph = Graph()
+    output = graph.add("Gemm", "left", "right", transA=int(left_is_turned), transB=int(right_is_turned))
+    return graph.program(["left", "right"], output)

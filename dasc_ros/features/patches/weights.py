@@ -13,9 +13,9 @@ import numpy as np
 from dasc_ros.errors import ModelError
 from dasc_ros.features.patches.runtime import from_extra
 from dasc_ros.records import Array, is_array
+from dasc_ros.settings.method import DEFAULT_NETWORK
 
-DEFAULT_NETWORK = "facebook/dinov2-small"
-_CHECKSUM = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"  # SHA-256
+_CHECKSUM = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"  # of DEFAULT_NETWORK: SHA-256
 _FILE = "model.safetensors"
 
 PATCH = 14  # pixels a side

@@ -1,0 +1,88 @@
+"""What speaks for each class in each candidate, from the patches and from the corners."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from dasc_ros.geometry.boxes import overlaps
+from dasc_ros.records import Array
+
+# A logistic regression on held-out training photos, by `benchmarks.joint_weights`.
+JOINT_WEIGHTS = {
+    "gallery": 4.0,
+    "response": 4.0,
+    "corner_odds": 0.3,
+    "corners": 3.0,
+    "corners_rival": -1.0,
+    "proposal": 0.6,
+    "constant": -5.0,
+}
+
+_FAINTEST = -6.0  # log-odds: corners that say less say nothing
+
+
+class CornerFinds(NamedTuple):
+    """What the corners found by themselves. Boxes are in the picture's pixels."""
+
+    owners: Array
+    chances: Array
+    boxes: Array
+
+
+class Inspected(NamedTuple):
+    """The candidates after their close looks, one row each."""
+
+    proposed: Array  # boxes, as they were looked at
+    strengths: Array  # of the proposals; 0 for a box that the corners gave
+    windows: Array
+    masks: Array
+    outlined: Array  # the masks' boxes
+    detail: Array  # how much print shows under each mask, from 0 to 1
+    responses: Array  # (candidates, classes): each dictionary's mean share under the mask
+    regressed: Array  # (candidates, classes): the gallery's answer
+    nearest: Array  # (candidates, classes): the kinship with the class's nearest entry
+
+
+def evidence_for(seen: Inspected, boxes: Array, corners: CornerFinds) -> dict[str, Array]:
+    """Each value broadcasts to (candidates, classes). `boxes` are the candidates' final ones."""
+    overlap = overlaps(boxes, corners.boxes)
+    odds = np.maximum(logit(np.minimum(corners.chances, 0.999)) - _FAINTEST, 0)
+    classes = seen.responses.shape[1]
+    # Corners that lie near the box vouch for its class; only those whose box agrees vouch for the box too.
+    corner_odds = _best_by_class(odds * _ramp(overlap, 0.2, 0.65), corners.owners, classes)
+    corner_chances = _best_by_class(corners.chances * _ramp(overlap, 0.4, 0.7), corners.owners, classes)
+    areas = seen.masks.sum(axis=(1, 2)) + 1e-6
+    rims = np.stack([seen.masks[:, 0], seen.masks[:, -1], seen.masks[:, :, 0], seen.masks[:, :, -1]])
+    return {
+        "gallery": np.sqrt(seen.regressed.clip(0, 1)),
+        "gallery_rival": _best_other(seen.regressed.clip(0, 1)),
+        "nearest": seen.nearest,
+        "response": np.sqrt(seen.responses),
+        "response_rival": _best_other(seen.responses),
+        "corner_odds": corner_odds,
+        "corners": corner_chances,
+        "corners_rival": _best_other(corner_chances),
+        "unmatched_print": seen.detail[:, None] * np.exp(-corner_odds / 3),
+        "proposal": np.log(seen.strengths + 0.02)[:, None],
+        "crispness": (np.square(seen.masks).sum(axis=(1, 2)) / areas)[:, None],
+        "steadiness": np.diag(overlaps(seen.proposed, seen.outlined))[:, None],
+        "cut_off": rims.mean(axis=2).max(axis=0)[:, None],
+        "constant": np.ones((len(boxes), 1)),
+    }
+
+
+def _ramp(values: Array, start: float, end: float) -> Array:
+    return ((values - start) / (end - start)).clip(0, 1)
+
+
+def _best_by_class(values: Array, owners: Array, classes: int) -> Array:
+    best = np.zeros((len(values), classes))
+    np.maximum.at(best.T, owners, values.T)
+    return best
+
+
+def _best_other(values: Array) -> Array:
+    """For each class, the largest value of any other, or 0."""
+    ranked = np.sort(np.pad(values, ((0, 0), (1, 0))), axis=1)
+    return np.where(values >= ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])

@@ -1,0 +1,71 @@
+"""From the candidates' evidence to the objects that stand, each with its class, box and chance."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from dasc_ros.detection.patches.evidence import CornerFinds, Inspected, evidence_for
+from dasc_ros.detection.scoring import left_by_rivals
+from dasc_ros.geometry.boxes import overlaps
+from dasc_ros.records import Array
+
+NO_FIND = -1
+
+_PROPOSED_SHARE = 0.3  # of a box; the rest is its mask's
+_CORNER_SHARE = 0.5  # of a box, if the corners are sure of one that agrees
+_AGREEING = 0.45
+_CLASSES_TRIED = 2  # for each candidate
+_NEGLIGIBLE = 1e-3
+_SMALLEST_SIDE = 4  # pixels
+
+
+class Verdicts(NamedTuple):
+    """One row for each object, best first."""
+
+    rows: Array  # in the candidates
+    owners: Array
+    chances: Array
+    boxes: Array
+    finds: Array  # the corners' find of the same object, or NO_FIND
+
+
+def drawn_towards(outlined: Array, proposed: Array) -> Array:
+    """The masks' boxes, steadied by those that were looked at."""
+    return outlined + _PROPOSED_SHARE * (proposed - outlined)
+
+
+def blended_boxes(seen: Inspected, corners: CornerFinds) -> Array:
+    boxes = drawn_towards(seen.outlined, seen.proposed)
+    if not len(corners.boxes):
+        return boxes
+    pulls = (overlaps(boxes, corners.boxes) > _AGREEING) * corners.chances
+    return boxes + _CORNER_SHARE * pulls.max(axis=1)[:, None] * (corners.boxes[pulls.argmax(axis=1)] - boxes)
+
+
+def reach_verdicts(
+    seen: Inspected, corners: CornerFinds, weights: Mapping[str, float], offsets: Array
+) -> Verdicts:
+    """`offsets` are each class's calibration, in log-odds."""
+    boxes = blended_boxes(seen, corners)
+    odds = np.zeros(seen.responses.shape)
+    for name, evidence in evidence_for(seen, boxes, corners).items():
+        odds += weights.get(name, 0.0) * evidence
+    odds[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) < _SMALLEST_SIDE] = -np.inf
+    tried = np.argsort(-odds, axis=1, kind="stable")[:, :_CLASSES_TRIED]
+    rows, owners = np.indices(tried.shape)[0].ravel(), tried.ravel()
+    order = np.argsort(-odds[rows, owners], kind="stable")[: np.count_nonzero(odds[rows, owners] > -np.inf)]
+    rows, owners = rows[order], owners[order]
+    left = left_by_rivals(boxes[rows], owners, expit(odds[rows, owners]))
+    chances = expit(odds[rows, owners] + offsets[owners]) * left
+    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _NEGLIGIBLE)]
+    rows, owners = rows[order], owners[order]
+    return Verdicts(rows, owners, chances[order], boxes[rows], _finds_of(boxes[rows], owners, corners))
+
+
+def _finds_of(boxes: Array, owners: Array, corners: CornerFinds) -> Array:
+    fits = (
+        (overlaps(boxes, corners.boxes) > _AGREEING) * (owners[:, None] == corners.owners) * corners.chances
+    )
+    return np.pad(fits, ((0, 0), (1, 0))).argmax(axis=1) + NO_FIND

@@ -1,0 +1,1 @@
+"""Learns the patch detector: scenes -> examples -> dictionaries, heads and galleries."""
