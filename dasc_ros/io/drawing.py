@@ -47,15 +47,14 @@ def annotate(
     for detection in reversed(result.detections):
         if detection.outline is not None:
             _draw_outline(canvas, detection.outline, colour(detection.label))
+        if camera and detection.pose is not None and detection.box3d:
+            _draw_axes(canvas, detection.pose, _AXIS_SHARE * detection.box3d.size.max(), camera)
     boxes = result.detections if detections is None else detections
     for detection in reversed(boxes):
         track = f" #{detection.id}" if hasattr(detection, "id") else ""
         draw_box(
             canvas, detection.box, f"{detection.label}{track} {detection.score:.2f}", colour(detection.label)
         )
-    for detection in reversed(result.detections):
-        if camera and detection.pose is not None and detection.box3d:
-            _draw_axes(canvas, detection.pose, _AXIS_SHARE * detection.box3d.size.max(), camera)
     if result.label is not None and not boxes:
         draw_caption(canvas, 0, 0, result.label, colour(result.label))
     return canvas
@@ -93,7 +92,7 @@ def _draw_features(canvas: Array, features: Features, colour: Callable[[str], Co
 def _draw_outline(canvas: Array, outline: Array, colour: Colour) -> None:
     """A line over a darker one, which sets it off from an object of its own colour."""
     corners = _fixed_point(outline)
-    for ink, width in ((_SHADOW, 3), (colour, 1)):
+    for ink, width in ((_SHADOW, 3), (colour, 2)):
         cv2.polylines(canvas, [corners], True, ink, round(width * _zoom(canvas)), cv2.LINE_AA, _FRACTION_BITS)
 
 
