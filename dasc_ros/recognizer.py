@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dasc_ros.classification.ranking import Ranker
+from dasc_ros.detection.depth import with_boxes
 from dasc_ros.detection.detector import Detector
 from dasc_ros.detection.labelling import label_features
 from dasc_ros.detection.objects import Objects
@@ -81,7 +82,11 @@ class Recognizer:
         else:
             scale = working_scale(image.shape, self.model.settings)
             result = self.joiner.result(image, scale, self.by_corners(image, FAINTEST_FIND), min_score)
-        return result if camera is None else self.with_poses(result, image, camera, depth)
+        if camera is None:
+            return result
+        result = self.with_poses(result, image, camera, depth)
+        size = (image.shape[1], image.shape[0])
+        return result if depth is None else with_boxes(result, depth, camera, size)
 
     def by_corners(self, image: Array, min_score: float) -> Result:
         """All that a model without patches does. The image is not checked."""

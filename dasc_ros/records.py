@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
@@ -95,6 +95,20 @@ class Result:
         kept = [detection for detection in self.detections if detection.score >= min_score]
         clusters = np.where(self.features.clusters < len(kept), self.features.clusters, np.int32(NO_CLUSTER))
         return replace(self, features=replace(self.features, clusters=clusters), detections=kept)
+
+    def only(self, classes: Collection[str]) -> Result:
+        """As if the other classes were background."""
+        kept = [index for index, detection in enumerate(self.detections) if detection.label in classes]
+        renumbered = np.full(len(self.detections) + 1, NO_CLUSTER, np.int32)  # NO_CLUSTER picks the last
+        renumbered[kept] = range(len(kept))
+        labels = [label if label in classes else None for label in self.features.labels]
+        numbers = self.features.label_numbers.copy()
+        numbers[[label is None for label in labels]] = NO_LABEL
+        clusters = renumbered[self.features.clusters]
+        features = replace(self.features, labels=labels, label_numbers=numbers, clusters=clusters)
+        ranking = [(name, score) for name, score in self.ranking if name in classes]
+        detections = [self.detections[index] for index in kept]
+        return Result(self.label if self.label in classes else None, ranking, features, detections)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,18 @@
 """Floors for accuracy on real photos, with the defaults."""
 
-import pytest
+import json
 
-from dasc_ros import train
+import cv2
+import numpy as np
+import pytest
+import trimesh
+
+from dasc_ros import Recognizer, train
+from dasc_ros.detection.depth import locate
 from dasc_ros.evaluation.contenders import ModelContender
 from dasc_ros.evaluation.evaluate import evaluate
 from dasc_ros.evaluation.truth import NO_OBJECTS, open_truth
+from dasc_ros.geometry.rigid import moved
 
 
 def figures(model, folder, labels=None):
@@ -30,3 +37,21 @@ def test_objects_are_found_and_little_else(shared_data, tmp_path, name, split, f
     found = figures(tmp_path / "model", shared_data / name / "test")
     assert {key: found[key] for key in floors if found[key] < floors[key]} == {}
     assert figures(tmp_path / "model", shared_data / "no_objects", NO_OBJECTS)["false_per_frame"] <= 0.03
+
+
+def test_real_depth_gives_boxes_that_fit_and_positions_on_the_objects(shared_data):
+    recognizer, folder = Recognizer(train(shared_data / "ycb/views")), shared_data / "poses"
+    frames = json.loads((folder / "test/poses.json").read_text())
+
+    def position(frame, name):
+        image = cv2.imread(str(folder / f"test/{frame}.jpg"))
+        depth = cv2.imread(str(folder / f"test/{frame}_depth.png"), cv2.IMREAD_UNCHANGED) / 1000
+        result = recognizer.recognize(image, min_score=0)
+        best = [each.label for each in result.detections].index(name)
+        return locate(result, depth, frames[frame]["K"], (640, 480))[best]
+
+    sugar = position("rgbd_0049", "sugar_box")
+    assert sorted(sugar.size) == pytest.approx([0.038, 0.089, 0.175], abs=0.015)
+    drill = trimesh.load(folder / "meshes/power_drill/textured.obj", force="mesh", skip_materials=True)
+    surface = moved(drill.vertices, np.array(frames["rgbd_0050"]["poses"]["power_drill"]))
+    assert np.linalg.norm(surface - position("rgbd_0050", "power_drill").centre, axis=1).min() < 0.01

@@ -55,6 +55,10 @@ class Tracker:
                 target.id = next(self._ids)
         return self._tracks(frame.size)
 
+    def id_of(self, detection: Detection) -> int | None:
+        """The track that a detection of the last update belongs to, if it has one yet."""
+        return next((target.id for target in self._targets if target.detection is detection), None)
+
     def _move_targets(self, before: SmallFrame, after: SmallFrame, elapsed: float) -> None:
         starts = [self._scene.points_in(np.array([0, 0, *before.size]))]
         starts += [target.grid.points_in(target.box) for target in self._targets]

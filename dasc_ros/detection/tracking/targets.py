@@ -19,6 +19,7 @@ class Target:
 
     def __init__(self, detection: Detection) -> None:
         self.label, self.score, self.box = detection.label, detection.score, np.array(detection.box, float)
+        self.detection = detection  # the latest
         self.id: int | None = None
         self.evidence = 0.0
         self.is_shown = False
@@ -45,7 +46,7 @@ class Target:
         self.unseen += elapsed
 
     def observe(self, detection: Detection) -> None:
-        box = np.array(detection.box, float)
+        self.detection, box = detection, np.array(detection.box, float)
         if overlaps(box, self.box) < LEAST_OVERLAP and not self.holds(detection):
             self.box = box
         # A box that is suddenly smaller, or weaker than usual, often shows only a part of the object.
