@@ -8,6 +8,9 @@
     # Detections that score lower are dropped. Below 0, the model's own threshold applies.
     min_score: -1.0
 
+    # Only these classes are reported, as in [mug, tea]. With none, all are.
+    classes: ""
+
     # Threads that work on a frame; 0 is one a core, at most 8.
     threads: 0
 
@@ -28,6 +31,9 @@
 
     # Refuse depth and camera_info whose frame_id is not the image's. false suits a driver that mislabels them.
     check_frame_ids: true
+
+    # Publish a frame on /tf for each tracked object.
+    publish_tf: false
 
     # auto follows each input's publishers; or reliable, or best_effort.
     input_reliability: auto

@@ -46,8 +46,11 @@ def start_node(context):
 
 
 def typed_value(declared, context):
+    text = context.launch_configurations[declared.name]
     if isinstance(declared.default, str):
-        return context.launch_configurations[declared.name]
+        return text
+    if isinstance(declared.default, tuple):
+        return yaml.load(text, yaml.BaseLoader) or ""  # this loader leaves every item as text
     return ParameterValue(LaunchConfiguration(declared.name), value_type=type(declared.default)).evaluate(
         context
     )

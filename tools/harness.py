@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
@@ -145,7 +146,8 @@ class Client:
 
     def subscribe(self, name: str, receive: Callable[[Any], None]) -> None:
         kind, qos = (PER_FRAME | ANNOUNCED)[name], LATCHED if name in ANNOUNCED else 20
-        self.node.create_subscription(kind, f"dasc/{name}", lambda message: receive(message), qos)
+        topic = "/tf" if name == "tf" else f"dasc/{name}"
+        self.node.create_subscription(kind, topic, lambda message: receive(message), qos)
 
     def camera(
         self, topic: str = "image", kind: type = Image, *, reliable: bool = True, wait: bool = True
@@ -174,7 +176,7 @@ class Client:
     def answer(self, name: str, header: Any) -> Any:
         def answers() -> list[Any]:
             messages = self.heard[name].copy()
-            return [each for each in messages if getattr(each, "markers", [each])[0].header == header]
+            return [each for each in messages if _header_of(each) == header]
 
         expect(answers, f"an answer on {name}")
         return answers()[-1]
@@ -204,6 +206,21 @@ class Client:
 
         expect(fitting, "a fitting report on /diagnostics")
         return fitting()[0]
+
+
+def _header_of(message: Any) -> Any:
+    parts = getattr(message, "markers", None) or getattr(message, "transforms", None) or [message]
+    return parts[0].header
+
+
+def read_cloud(cloud: Any) -> dict[str, Any]:
+    """By the cloud's own description of its fields, as any subscriber would."""
+    kinds = {4: "<u2", 5: "<i4", 7: "<f4"}
+    layout = {field.name: (kinds[field.datatype], field.offset) for field in cloud.fields}
+    return {
+        name: np.ndarray(cloud.width, kind, cloud.data, offset, cloud.point_step) if cloud.width else []
+        for name, (kind, offset) in layout.items()
+    }
 
 
 def values(status: Any) -> dict[str, str]:

@@ -1,11 +1,12 @@
 """The output messages, built alike for the node and for a bag that is written without ROS."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dasc_ros.geometry.outlines import fill_outline, outline_of
 from dasc_ros.records import Array, Detection, Features, Result
 
 NANOSECONDS = 10**9
@@ -21,6 +22,7 @@ _POINT = np.dtype(
         "itemsize": 32,
     }
 )
+_OBJECT_POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("cluster", "<i4")])
 _FIELD_TYPES = {"<u2": 4, "<i4": 5, "<f4": 7}  # the constants of sensor_msgs/PointField
 _METRES_A_PIXEL = 0.001  # viewers drop a cloud without x, y and z, so those lay the picture out flat
 
@@ -42,25 +44,22 @@ class Messages:
         points["x"], points["y"] = features.xy.T * _METRES_A_PIXEL
         points["score"], points["cluster"] = features.scores, features.clusters
         points["label"] = features.label_numbers
-        assert _POINT.fields
-        fields = [
-            self.make(
-                "sensor_msgs/msg/PointField", name=name, offset=at, datatype=_FIELD_TYPES[kind.str], count=1
-            )
-            for name, (kind, at, *_) in _POINT.fields.items()
-        ]
-        return self.make(
-            "sensor_msgs/msg/PointCloud2",
-            header=header,
-            height=1,
-            width=len(points),
-            fields=fields,
-            is_bigendian=False,
-            point_step=points.itemsize,
-            row_step=points.nbytes,
-            data=points.view(np.uint8),
-            is_dense=True,
-        )
+        return self._cloud(header, points)
+
+    def objects(self, header: Any, clouds: Mapping[int, Array]) -> Any:
+        """From the N x 3 points of each detection, by its index."""
+        sizes = [len(cloud) for cloud in clouds.values()]
+        points = np.zeros(sum(sizes), _OBJECT_POINT)
+        points["x"], points["y"], points["z"] = np.vstack([np.zeros((0, 3)), *clouds.values()]).T
+        points["cluster"] = np.repeat(list(clouds), sizes)
+        return self._cloud(header, points)
+
+    def masks(self, header: Any, shape: tuple[int, ...], detections: Sequence[Detection]) -> Any:
+        """1 + an index into the detections for each pixel, or 0. Where outlines overlap, the best wins."""
+        indices = np.zeros(shape, "<u2")
+        for index, detection in reversed(list(enumerate(detections))):
+            fill_outline(indices, outline_of(detection), index + 1)
+        return self._image(header, indices, "mono16")
 
     def detections(self, header: Any, detections: Sequence[Detection]) -> Any:
         """Tracks too: they bring their `id`."""
@@ -84,19 +83,43 @@ class Messages:
 
     def image(self, header: Any, image: Array) -> Any:
         """From BGR or grey uint8."""
-        return self.make(
-            "sensor_msgs/msg/Image",
-            header=header,
-            height=image.shape[0],
-            width=image.shape[1],
-            encoding="mono8" if image.ndim == 2 else "bgr8",
-            is_bigendian=0,
-            step=image[0].size,
-            data=image.ravel(),
-        )
+        return self._image(header, image, "mono8" if image.ndim == 2 else "bgr8")
 
     def hypothesis(self, name: str, score: float) -> Any:
         return self.make("vision_msgs/msg/ObjectHypothesis", class_id=name, score=float(score))
+
+    def _image(self, header: Any, pixels: Array, encoding: str) -> Any:
+        return self.make(
+            "sensor_msgs/msg/Image",
+            header=header,
+            height=pixels.shape[0],
+            width=pixels.shape[1],
+            encoding=encoding,
+            is_bigendian=0,
+            step=pixels[0].nbytes,
+            data=pixels.ravel().view(np.uint8),
+        )
+
+    def _cloud(self, header: Any, points: Array) -> Any:
+        assert points.dtype.fields
+        fields = [
+            self.make(
+                "sensor_msgs/msg/PointField", name=name, offset=at, datatype=_FIELD_TYPES[kind.str], count=1
+            )
+            for name, (kind, at, *_) in points.dtype.fields.items()
+        ]
+        return self.make(
+            "sensor_msgs/msg/PointCloud2",
+            header=header,
+            height=1,
+            width=len(points),
+            fields=fields,
+            is_bigendian=False,
+            point_step=points.itemsize,
+            row_step=points.nbytes,
+            data=points.view(np.uint8),
+            is_dense=True,
+        )
 
     def _detection(self, header: Any, detection: Detection) -> Any:
         make = self.make

@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from dasc_ros.io.messages import NANOSECONDS, stamp_of
 from dasc_ros.ros.session import resolve
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
@@ -17,6 +18,15 @@ SILENT_SECONDS = 2.5
 
 _TRANSPORTS = {"image": ("raw", "compressed"), "depth": ("raw", "compressedDepth"), "camera_info": ("raw",)}
 _QUEUE = 3  # drained at once; more than 1 so that skipped frames are counted, not lost inside DDS
+
+
+class Arrival(NamedTuple):
+    message: Any
+    time: float  # by time.monotonic()
+
+    @property
+    def stamp(self) -> float:
+        return stamp_of(self.message) / NANOSECONDS
 
 
 class Input:
@@ -30,6 +40,7 @@ class Input:
         self._wanted: tuple[Any, ...] = ()
         self._last_heard = time.monotonic()
         self._last_loss = -math.inf
+        self.newest: Arrival | None = None
         self.lost = 0  # messages that were sent, but that DDS did not deliver
         self.role, self.kind = role, self._raw_kind
         self._base_topic = self.topic = resolve(node, topic or role)
@@ -93,6 +104,7 @@ class Input:
 
     def _on_message(self, message: Any) -> None:
         self._last_heard = time.monotonic()
+        self.newest = Arrival(message, self._last_heard)
         self._receive(message)
 
     def _on_loss(self, event: Any) -> None:

@@ -1,106 +1,121 @@
-"""Pairs each frame's detections with its depth, on a thread of its own: late depth delays only 3D."""
+"""Places each frame's detections in space, on a thread of its own: late depth delays only 3D."""
 
-import threading
 import time
-from collections import deque
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import Header
 
-from dasc_ros.detection.depth import locate
+from dasc_ros.detection.depth import Position3D, locate, with_boxes
 from dasc_ros.errors import DataError
-from dasc_ros.geometry.cameras import Intrinsics, check_same_frame, is_rectified
-from dasc_ros.io.encodings import decode_depth
+from dasc_ros.geometry.cameras import Intrinsics, Size
+from dasc_ros.pose.steadiness import SteadyPoses
+from dasc_ros.recognizer import Recognizer
 from dasc_ros.records import Array, Result
-from dasc_ros.ros.inputs import SILENT_SECONDS, Input
-from dasc_ros.ros.parameters import Parameters
+from dasc_ros.ros.depth_inputs import DepthInputs
+from dasc_ros.ros.inputs import SILENT_SECONDS, Arrival, Input
 from dasc_ros.ros.publishers import Outputs
-from dasc_ros.ros.silence import explain_silence
-from dasc_ros.ros.spatial_messages import seconds
-from dasc_ros.ros.topics import SPATIAL
+from dasc_ros.ros.silence import explain_loss, explain_silence
+from dasc_ros.ros.spatial_messages import Placed
+from dasc_ros.ros.topics import POSED, SPATIAL
 from dasc_ros.ros.worker import Worker
 
-_KEPT_DEPTHS = 15  # half a second of a 30 Hz camera
-_PATIENCE_SECONDS = 0.25  # for a depth image that is on its way, and again while no newer frame waits
-_SAME_MOMENT_SECONDS = 0.005
+
+@dataclass(frozen=True)
+class Recognition:
+    """A frame, and what was found in it."""
+
+    frame: Arrival
+    image: Array
+    recognizer: Recognizer
+    result: Result
+    track_ids: Sequence[int | None] = ()  # one for each detection
+
+    @property
+    def size(self) -> Size:
+        return self.image.shape[1], self.image.shape[0]
+
+    def with_poses(self, camera: Intrinsics, depth: Array | None) -> Result:
+        return self.recognizer.with_poses(self.result, self.image, camera, depth)
 
 
 class Locator:
     def __init__(self, node: Node, outputs: Outputs, camera: Input) -> None:
-        self._node, self._outputs, self._camera = node, outputs, camera
-        self._depths: deque[tuple[Any, float]] = deque(maxlen=_KEPT_DEPTHS)  # with their arrival
-        self._info: CameraInfo | None = None
-        self._arrived = threading.Condition()
-        self._parameters = Parameters()
+        self._node, self._outputs = node, outputs
         self._last_success = 0.0
-        self._worker = Worker(self._locate)
-        self._depth_input = Input(node, "depth", self._keep_depth)
-        self._info_input = Input(node, "camera_info", self._keep_info)
+        self._steady = SteadyPoses()
+        self._worker = Worker(self._answer)
+        self.inputs = DepthInputs(node, camera)
 
-    def follow_publishers(self, parameters: Parameters) -> None:
-        self._parameters = parameters
-        self._depth_input.follow(parameters.depth_transport, parameters.input_reliability)
-        self._info_input.follow(reliability=parameters.input_reliability)
-
-    def offer(self, header: Header, image: Array, result: Result) -> None:
-        self._worker.put((header, (image.shape[1], image.shape[0]), result))
+    def offer(self, recognition: Recognition) -> None:
+        self._worker.put(recognition)
 
     def close(self) -> None:
-        self._depth_input.close()
-        self._info_input.close()
+        self.inputs.close()
         self._worker.close()
 
-    def problems(self) -> dict[str, str]:
-        failed = self._worker.failed_lately()
-        if not self._outputs.heard() & SPATIAL or time.monotonic() - self._last_success < SILENT_SECONDS:
+    def placed(self, recognition: Recognition) -> Result:
+        """The result with whatever poses and boxes the inputs allow. It logs why an input is of no use."""
+        frame, size, result = recognition.frame, recognition.size, recognition.result
+        self.inputs.wait_for(frame, is_hurried=lambda: False)
+        camera = depth = None
+        try:
+            camera = self.inputs.camera_of(frame, size)
+            depth = self.inputs.depth_of(frame, size)
+        except DataError as error:
+            if self.inputs.depth.publishers() or (not camera and self.inputs.info.publishers()):
+                self._node.get_logger().warning(f"~/detect answers without depth: {error}")
+        if camera:
+            result = recognition.with_poses(camera, depth)
+            if depth is not None:
+                result = with_boxes(result, depth, camera, size)
+        return result
+
+    def problems(self, has_shapes: bool) -> dict[str, str]:
+        failed, depth, info = self._worker.failed_lately(), self.inputs.depth, self.inputs.info
+        if not self._outputs.heard() & SPATIAL:
             return {}
-        if self._depth_input.silent:
-            return {"3D": f"no 3D output: {explain_silence(self._node, self._depth_input)}"}
-        if self._info is None and self._info_input.silent:
-            return {"3D": f"no 3D output: {explain_silence(self._node, self._info_input)}"}
-        return {"3D": f"no 3D output: {self._worker.last_error}"} if failed else {}
+        if time.monotonic() - self._last_success < SILENT_SECONDS:
+            return {"3D": explain_loss(depth)} if depth.losing else {}
+        effect = "no or incomplete 3D output" if has_shapes else "no 3D output"
+        if depth.silent and self._needs_depth(has_shapes):
+            return {"3D": f"{effect}: {explain_silence(self._node, depth)}"}
+        if not info.newest and info.silent:
+            return {"3D": f"no 3D output: {explain_silence(self._node, info)}"}
+        return {"3D": f"{effect}: {self._worker.last_error}"} if failed else {}
 
-    def _keep_depth(self, message: Any) -> None:
-        with self._arrived:
-            self._depths.append((message, time.monotonic()))
-            self._arrived.notify()
+    def _needs_depth(self, has_shapes: bool) -> bool:
+        """Whether its lack is a fault. A model with 3D shapes may well be used with a plain camera."""
+        return not has_shapes or "objects" in self._outputs.heard() or bool(self.inputs.depth.publishers())
 
-    def _keep_info(self, message: CameraInfo) -> None:
-        with self._arrived:
-            self._info = message
-            self._arrived.notify()
-
-    def _locate(self, frame: tuple[Header, tuple[int, int], Result], offered: float) -> None:
-        header, size, result = frame
-        depth, info = self._wait_for_depth(seconds(header), offered)
-        if self._parameters.check_frame_ids:
-            check_same_frame("the depth", depth.header.frame_id, header.frame_id)
-            check_same_frame("camera_info", info.header.frame_id, header.frame_id)
-        geometry = self._parameters.image_geometry
-        rectified = is_rectified(self._camera.topic) if geometry == "auto" else geometry == "rectified"
-        intrinsics = Intrinsics.from_camera_info(info, rectified)
-        positions = locate(result, decode_depth(depth), intrinsics, size)
-        pairs = zip(result.detections, positions, strict=True)
-        self._outputs.publish_positions(header, [(found, place) for found, place in pairs if place])
+    def _answer(self, recognition: Recognition, _offered: float) -> None:
+        frame, has_shapes = recognition.frame, bool(recognition.recognizer.model.shapes)
+        self.inputs.wait_for(frame, self._worker.should_move_on)
+        camera = self.inputs.camera_of(frame, recognition.size)
+        try:
+            depth = self.inputs.depth_of(frame, recognition.size)
+        except DataError:
+            if has_shapes:
+                self._publish(recognition, camera, None)
+            if self._needs_depth(has_shapes):
+                raise
+        else:
+            self._publish(recognition, camera, depth)
         self._last_success = time.monotonic()
 
-    def _wait_for_depth(self, stamp: float, offered: float) -> tuple[Any, CameraInfo]:
-        def is_complete() -> bool:
-            newest = seconds(self._depths[-1][0].header) if self._depths else -1.0
-            return bool(self._info) and stamp - _SAME_MOMENT_SECONDS <= newest
-
-        with self._arrived:
-            while not self._arrived.wait_for(is_complete, _PATIENCE_SECONDS):
-                if self._worker.should_move_on() or time.monotonic() - offered > SILENT_SECONDS:
-                    break
-            # Where stamps are zero or repeat, only the arrival tells an old image from a new one.
-            fresh = [depth for depth, arrived in reversed(self._depths) if offered - arrived < SILENT_SECONDS]
-        if not (fresh and self._info):
-            raise DataError(f"waiting for {(self._info_input if fresh else self._depth_input).topic}")
-        nearest = min(fresh, key=lambda depth: abs(seconds(depth.header) - stamp))
-        tolerance = self._parameters.depth_tolerance
-        if abs(seconds(nearest.header) - stamp) > tolerance:
-            raise DataError(f"no depth is stamped within depth_tolerance ({tolerance} s) of the image")
-        return nearest, self._info
+    def _publish(self, recognition: Recognition, camera: Intrinsics, depth: Array | None) -> None:
+        heard, header = self._outputs.heard(), recognition.frame.message.header
+        result = recognition.with_poses(camera, depth) if heard & POSED else recognition.result
+        positions: list[Position3D | None] = [None] * len(result.detections)
+        if depth is not None:
+            positions = locate(result, depth, camera, recognition.size, also_posed="objects" in heard)
+            if "objects" in heard:
+                self._outputs.publish_objects(header, positions)
+        placed, shapes = [], recognition.recognizer.model.shapes
+        for found, position, track_id in zip(
+            result.detections, positions, recognition.track_ids, strict=True
+        ):
+            steady = self._steady.follow(found, track_id, shapes.get(found.label))
+            if place := Placed.of(steady, position, track_id):
+                placed.append(place)
+        self._outputs.publish_poses(heard, header, placed)

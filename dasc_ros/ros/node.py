@@ -51,10 +51,9 @@ class DascNode(LifecycleNode):
         self.parameters = declare(self)  # may raise, and rclpy then calls destroy_node
         self._diagnostics = Diagnostics(self)
         self.add_on_set_parameters_callback(self._on_parameters)
-        # A group of its own, so that frames keep arriving while a reload is awaited.
-        self.create_service(
-            Trigger, "~/reload", self._reload, callback_group=MutuallyExclusiveCallbackGroup()
-        )
+        for name, serve in (("~/reload", self._reload), ("~/detect", self._detect)):
+            # A group of its own, so that frames keep arriving while the reply is awaited.
+            self.create_service(Trigger, name, serve, callback_group=MutuallyExclusiveCallbackGroup())
         every(POLL_SECONDS, self, self._follow_publishers)
         every(1.0, self, self._report)
         every(5.0, self, return_free_memory)
@@ -66,7 +65,9 @@ class DascNode(LifecycleNode):
     @_transition
     def on_configure(self) -> None:
         set_threads(self.parameters.threads)
-        self._recognizer = self._load(self.parameters.model_path)
+        recognizer = self._load(self.parameters.model_path)
+        self.parameters.check_classes(recognizer.model.classes)
+        self._recognizer = recognizer
         self._outputs = Outputs(self, self.parameters)
         self._apply()
 
@@ -113,19 +114,21 @@ class DascNode(LifecycleNode):
         if not (self._recognizer and self._outputs):
             return
         setup = Setup(self._recognizer, self.parameters)
-        self._outputs.announce(setup.recognizer.model, self.parameters.model_path, setup.min_score)
+        self._outputs.announce(setup.recognizer.model, self.parameters, setup.min_score)
         if self._pipeline:
             self._pipeline.setup = setup
 
     def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         ours = {change.name: change.value for change in changes if change.name in vars(self.parameters)}
         try:
-            parameters = replace(self.parameters, **ours)
-            if "model" in ours and self._recognizer:
-                self._recognizer = self._load(parameters.model_path)
+            parameters, recognizer = replace(self.parameters, **ours), self._recognizer
+            if recognizer and "model" in ours:
+                recognizer = self._load(parameters.model_path)
+            if recognizer and ours.keys() & {"model", "classes"}:
+                parameters.check_classes(recognizer.model.classes)
         except DascError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        self.parameters = parameters
+        self.parameters, self._recognizer = parameters, recognizer
         self._apply()
         return SetParametersResult(successful=True)
 
@@ -136,6 +139,7 @@ class DascNode(LifecycleNode):
         path = self.parameters.model_path
         try:
             new = await self._in_background(lambda: self._load(path))
+            self.parameters.check_classes(new.model.classes)
         except Exception as error:
             message = f"{describe(error)}; the old model keeps serving"
             self.get_logger().error(message)
@@ -147,6 +151,14 @@ class DascNode(LifecycleNode):
         message = f"serving {path}, revision {new.model.revision}, with {len(new.model.classes)} classes"
         self.get_logger().info(message)
         return Trigger.Response(success=True, message=message)
+
+    async def _detect(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
+        if not self._pipeline:
+            return Trigger.Response(success=False, message="the node is not active")
+        try:
+            return Trigger.Response(success=True, message=await self._in_background(self._pipeline.detect))
+        except Exception as error:
+            return Trigger.Response(success=False, message=describe(error))
 
     def _in_background(self, work: Callable[[], Any]) -> Future:
         future = Future(executor=self.executor)

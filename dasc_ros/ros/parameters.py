@@ -1,7 +1,7 @@
 """The node's ROS parameters, declared and checked from one definition."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import Field, dataclass, fields
 from difflib import get_close_matches
 from itertools import pairwise
@@ -22,6 +22,7 @@ class Parameters(Checked):
     min_score: float = setting(
         -1.0, "Detections that score lower are dropped; below 0, the model's own threshold", within=(-1, 1)
     )
+    classes: tuple[str, ...] = setting((), "Only these classes are reported; with none, all are")
     threads: int = setting(0, "Threads that work on a frame; 0 is one a core, at most 8", within=(0, 256))
     max_rate: float = setting(0.0, "Most frames answered in a second; 0 is no limit", within=(0, 1000))
     image_transport: str = setting(
@@ -43,6 +44,7 @@ class Parameters(Checked):
         choices=("auto", "raw", "rectified"),
     )
     check_frame_ids: bool = setting(True, "Refuse depth and camera_info whose frame_id is not the image's")
+    publish_tf: bool = setting(False, "Publish a frame on /tf for each tracked object")
     input_reliability: str = setting(
         "auto",
         "QoS of the inputs; `auto` follows their publishers",
@@ -53,6 +55,15 @@ class Parameters(Checked):
     )
     output_queue: int = setting(10, "QoS history depth of the per-frame outputs", within=(1, 1000))
     autostart: bool = setting(True, "Configure and activate at once; false leaves it to a lifecycle manager")
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", _as_names(self.classes))
+        super().__post_init__()
+
+    def check_classes(self, taught: Sequence[str]) -> None:
+        for name in self.classes:
+            if name not in taught:
+                raise SettingsError(f"classes names {name!r}, but the model has only {', '.join(taught)}")
 
     @property
     def model_path(self) -> Path:
@@ -79,8 +90,19 @@ def declare(node: Node) -> Parameters:
     parameters = Parameters(**{name: given[name] for name in names if name in given})
     for declared in fields(Parameters):
         value = getattr(parameters, declared.name)
+        if isinstance(value, tuple):
+            value = list(value) or ""  # to ROS, an empty list has no type
         node.declare_parameter(declared.name, value, _describe(declared), ignore_override=True)
     return parameters
+
+
+def _as_names(value: Any) -> tuple[str, ...]:
+    """From a list, or from text with commas. YAML may have made numbers of some."""
+    if isinstance(value, str):
+        value = value.split(",")
+    elif not isinstance(value, Iterable):
+        value = [] if value is None else [value]
+    return tuple(name for each in value if (name := str(each).strip()))
 
 
 def _names_for_every_node() -> Iterator[str]:
@@ -102,6 +124,8 @@ def _describe(declared: Field[Any]) -> ParameterDescriptor:
         low, high = map(float, within)
         descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         descriptor.dynamic_typing = True  # or ROS would refuse 10 for 10.0
+    elif type(declared.default) is tuple:
+        descriptor.dynamic_typing = True
     elif within:
         descriptor.integer_range = [IntegerRange(from_value=within[0], to_value=within[1], step=1)]
     return descriptor

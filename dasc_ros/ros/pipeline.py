@@ -1,23 +1,28 @@
 """What an active node does: answers the newest frame on each output that has a listener."""
 
 import weakref
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from rclpy.node import Node
 
 from dasc_ros.detection.tracking import Tracker
+from dasc_ros.errors import DataError
 from dasc_ros.io.encodings import decode_frame
+from dasc_ros.io.json_lines import json_line
+from dasc_ros.io.messages import stamp_of
 from dasc_ros.recognizer import Recognizer
+from dasc_ros.records import Array, Result
 from dasc_ros.ros.diagnostics import Health
-from dasc_ros.ros.inputs import Input
-from dasc_ros.ros.locator import Locator
+from dasc_ros.ros.inputs import SILENT_SECONDS, Arrival, Input
+from dasc_ros.ros.locator import Locator, Recognition
 from dasc_ros.ros.meter import Meter
 from dasc_ros.ros.parameters import Parameters
 from dasc_ros.ros.publishers import Outputs
+from dasc_ros.ros.session import wait_until
 from dasc_ros.ros.silence import explain_loss, explain_silence, list_image_topics
-from dasc_ros.ros.spatial_messages import seconds
-from dasc_ros.ros.topics import SPATIAL
+from dasc_ros.ros.topics import SPATIAL, TRACKED
 from dasc_ros.ros.worker import Worker
 from dasc_ros.threads import set_threads
 
@@ -33,6 +38,13 @@ class Setup:
     def min_score(self) -> float:
         chosen = self.parameters.min_score
         return chosen if chosen >= 0 else self.recognizer.model.settings.min_score
+
+    def wants(self, label: str) -> bool:
+        return label in self.parameters.classes or not self.parameters.classes
+
+    def recognize(self, image: Array, min_score: float) -> Result:
+        result = self.recognizer.recognize(image, min_score)
+        return result.only(self.parameters.classes) if self.parameters.classes else result
 
 
 class Pipeline:
@@ -52,13 +64,23 @@ class Pipeline:
     def follow_publishers(self) -> None:
         parameters = self.setup.parameters
         self._worker.limit_rate(parameters.max_rate)
-        self._locator.follow_publishers(parameters)
+        self._locator.inputs.follow_publishers(parameters)
         self.camera.follow(parameters.image_transport, parameters.input_reliability)
 
     def close(self) -> None:
         self.camera.close()
         self._worker.close()
         self._locator.close()
+
+    def detect(self) -> str:
+        """The newest frame's result, as a line of `dasc recognize`. It may be called from any thread."""
+        wait_until(lambda: self.camera.newest, SILENT_SECONDS)
+        frame, setup = self.camera.newest, self.setup
+        if not frame:
+            raise DataError(explain_silence(self._node, self.camera))
+        image = decode_frame(frame.message)
+        recognition = Recognition(frame, image, setup.recognizer, setup.recognize(image, setup.min_score))
+        return json_line(self.camera.topic, stamp_of(frame.message), self._locator.placed(recognition))
 
     def health(self) -> Health:
         worker, model = self._worker, self.setup.recognizer.model
@@ -87,7 +109,7 @@ class Pipeline:
         if self.camera.silent:
             return {"image": explain_silence(self._node, self.camera)}
         losses = {"loss": explain_loss(self.camera)} if self.camera.losing else {}
-        return losses | self._locator.problems()
+        return losses | self._locator.problems(has_shapes=bool(self.setup.recognizer.model.shapes))
 
     def _answer(self, message: Any, arrived: float) -> None:
         image = decode_frame(message)
@@ -96,16 +118,30 @@ class Pipeline:
             return
         setup = self._take_up_changes()
         # Tracks gather evidence from detections that are too weak alone.
-        everything = setup.recognizer.recognize(image, 0.0 if "tracks" in heard else setup.min_score)
-        result, header = everything.above(setup.min_score), message.header
+        everything = setup.recognize(image, 0.0 if heard & TRACKED else setup.min_score)
+        frame, header, result = Arrival(message, arrived), message.header, everything.above(setup.min_score)
         self._outputs.publish_result(heard, header, result)
         self._meter.count_answer(arrived)
+        if heard & TRACKED:
+            tracks = self._tracker.update(everything, frame.stamp, image)
+            if "tracks" in heard:
+                self._outputs.publish_tracks(header, [each for each in tracks if setup.wants(each.label)])
         if heard & SPATIAL:
-            self._locator.offer(header, image, result)
-        if "tracks" in heard:
-            self._outputs.publish_tracks(header, self._tracker.update(everything, seconds(header), image))
+            track_ids = [self._tracker.id_of(detection) for detection in result.detections]
+            self._locator.offer(Recognition(frame, image, setup.recognizer, result, track_ids))
+        if "masks" in heard:
+            self._outputs.publish_masks(header, image, result)
         if "annotated" in heard:
-            self._outputs.publish_annotated(header, image, result)
+            self._annotate(Recognition(frame, image, setup.recognizer, result))
+
+    def _annotate(self, recognition: Recognition) -> None:
+        """With axes where colour gives a pose. The picture does not wait for depth."""
+        result, camera = recognition.result, None
+        if recognition.recognizer.model.shapes:
+            with suppress(DataError):  # the 3D outputs report what is wrong with a calibration
+                camera = self._locator.inputs.camera_of(recognition.frame, recognition.size)
+                result = recognition.with_poses(camera, None)
+        self._outputs.publish_annotated(recognition.frame.message.header, recognition.image, result, camera)
 
     def _take_up_changes(self) -> Setup:
         setup = self.setup

@@ -37,7 +37,8 @@ def labels(client, camera, image):
 
 def test_the_parameter_file_holds_every_default():
     listed = yaml.safe_load((CONFIG / "dasc.yaml").read_text())["/**"]["ros__parameters"]
-    assert listed == asdict(Parameters())
+    assert listed.keys() == asdict(Parameters()).keys()
+    assert Parameters(**listed) == Parameters()
 
 
 def test_every_parameter_is_described_and_every_number_has_a_range(client):
@@ -63,6 +64,7 @@ def test_the_threshold_and_the_threads_change_live(client, change, image, recogn
         ({"min_score": 1.5}, "range"),
         ({"min_score": "high"}, "must be a number"),
         ({"image_transport": "theora"}, "raw, compressed"),
+        ({"classes": ["tea", "coco"]}, "'coco', but the model has only"),
         ({"output_queue": 3}, "read-only"),
         ({"model": "nowhere.dasc"}, "nowhere.dasc"),
     ],
@@ -108,6 +110,7 @@ def test_a_managed_node_beside_another(start, client, image, without_cocoa):
 
     assert "configure" in manager.status().message
     assert not manager.call("reload", Trigger).success
+    assert not manager.call("detect", Trigger).success
     assert step("configure") == "inactive"
     assert not manager.node.count_subscribers("image")
     assert step("activate") == "active"
@@ -203,6 +206,7 @@ def processes():
     [
         ({"model": "nowhere.dasc"}, "nowhere.dasc"),
         ({"model": "''"}, "set the parameter model"),
+        ({"classes": "[coco]"}, "'coco', but the model has only"),
         ({"min_scor": 0.3}, "did you mean 'min_score'"),
     ],
 )

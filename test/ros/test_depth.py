@@ -1,21 +1,14 @@
-import struct
-
-import cv2
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
-from rclpy.qos import DurabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, RegionOfInterest
+from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
-from dasc_ros.ros.session import wait_until
 from dasc_ros.ros.spatial_messages import MESSAGES
-from dasc_ros.ros.topics import LATCHED
 from tools import rendering
-from tools.harness import expect
+from tools.depth_camera import DepthCamera, depth_message
 
-SPATIAL = ("detections_3d", "markers")
 K = rendering.camera_matrix()
 
 
@@ -36,45 +29,10 @@ def fronts(scene, products):
     }
 
 
-def depth_message(header, metres, encoding):
-    millimetres = np.nan_to_num(metres * 1000).round().astype("<u2")
-    if encoding == "compressedDepth":
-        data = struct.pack("<iff", 0, 0, 0) + cv2.imencode(".png", millimetres)[1].tobytes()
-        return CompressedImage(header=header, format="16UC1; compressedDepth png", data=data)
-    pixels = metres.astype("<f4") if encoding == "32FC1" else millimetres
-    message = MESSAGES.image(header, pixels.view(np.uint8))
-    message.encoding, message.width = encoding, metres.shape[1]
-    return message
-
-
-class DepthCamera:
-    def __init__(self, client, image, compressed=False, topic="image", **calibration):
-        self.client, self.image = client, image
-        client.listen(*SPATIAL, "detections")
-        # Sent once and latched, as some drivers do.
-        info = client.node.create_publisher(CameraInfo, "camera_info", LATCHED)
-        info.publish(CameraInfo(**{"width": 640, "height": 480, "k": K.ravel()} | calibration))
-        expect(self._info_is_followed, "a transient-local subscription to camera_info")
-        depth = ("depth/compressedDepth", CompressedImage) if compressed else ("depth", Image)
-        self.depth, self.colour = client.camera(*depth), client.camera(topic)
-
-    def _info_is_followed(self):
-        subscribers = self.client.node.get_subscriptions_info_by_topic("camera_info")
-        return [each.qos_profile.durability for each in subscribers] == [DurabilityPolicy.TRANSIENT_LOCAL]
-
-    def ask(self, metres, encoding="32FC1"):
-        """Repeats the pair, because on a loaded machine one of the two can come too late."""
-        header = self.client.header()
-        for _ in range(15):
-            self.depth.publish(depth_message(header, metres, encoding))
-            self.colour.publish(MESSAGES.image(header, self.image))
-            if wait_until(lambda: self.client.heard["detections_3d"], 4):
-                break
-        return [self.client.answer(name, header) for name in SPATIAL]
-
-
 def positions(message):
-    centres = {each.results[0].hypothesis.class_id: each.bbox.center.position for each in message.detections}
+    centres = {
+        each.results[0].hypothesis.class_id: each.results[0].pose.pose.position for each in message.detections
+    }
     return {name: np.array([at.x, at.y, at.z]) for name, at in centres.items()}
 
 

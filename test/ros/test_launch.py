@@ -36,6 +36,7 @@ def test_launch_play_and_echo_on_real_photos(ros2, groceries, write_bag):
     results = map(Recognizer.load(model).recognize, photos)
     photo, expected = next(pair for pair in zip(photos, results, strict=True) if pair[1].detections)
     arguments = (f"model:={model}", "image:=/kitchen/image_raw", "namespace:=left", "max_rate:=5")
+    arguments += (f"classes:={sorted({each.label for each in expected.detections})}",)
     topic = ("/left/dasc/detections", "vision_msgs/msg/Detection2DArray")
     with (
         ros2("launch", "dasc_ros", "dasc.launch.py", *arguments) as launch,

@@ -8,19 +8,9 @@ from dasc_ros.io.messages import NANOSECONDS, read_detections
 from dasc_ros.ros.session import wait_until
 from dasc_ros.ros.spatial_messages import MESSAGES
 from tools import rendering
-from tools.harness import values
+from tools.harness import read_cloud, values
 
 FLAT = ("detections", "features", "classification", "annotated", "tracks")
-
-
-def read_cloud(cloud):
-    """By the cloud's own description of its fields, as any subscriber would."""
-    kinds = {4: "<u2", 5: "<i4", 7: "<f4"}
-    layout = {field.name: (kinds[field.datatype], field.offset) for field in cloud.fields}
-    return {
-        name: np.ndarray(cloud.width, kind, cloud.data, offset, cloud.point_step) if cloud.width else []
-        for name, (kind, offset) in layout.items()
-    }
 
 
 def test_every_output_is_the_librarys_result_under_the_frames_header(client, image, recognizer, assert_same):
@@ -45,6 +35,43 @@ def test_every_output_is_the_librarys_result_under_the_frames_header(client, ima
         np.mean(decode_image(annotated) != annotate(image, expected, classes=recognizer.model.classes))
         < 0.001
     )
+
+
+def test_masks_number_each_detections_pixels(client, scenes):
+    client.listen("masks", "detections")
+    camera = client.camera()
+    masks, detections = client.ask(camera, scenes[0].image, ["masks", "detections"])
+    assert (masks.encoding, masks.step) == ("mono16", 1280)
+    numbers = np.frombuffer(masks.data, "<u2").reshape(480, 640)
+    truth = {each.label: each.mask for each in scenes[0].objects}
+    assert numbers.max() == len(detections.detections) == 3
+    for index, found in enumerate(read_detections(detections)):
+        ours, theirs = numbers == index + 1, truth[found.label]
+        assert (ours & theirs).sum() > 0.75 * (ours | theirs).sum()
+    (empty,) = client.ask(camera, np.zeros((48, 64), np.uint8), ["masks"])
+    assert bytes(empty.data) == bytes(2 * 48 * 64)
+
+
+def test_the_classes_filter_changes_live(client, change, image, recognizer, assert_same):
+    everything = recognizer.recognize(image)
+    last = everything.detections[-1]
+    client.listen(*FLAT)
+    camera = client.camera()
+    client.ask(camera, image, FLAT)
+    change(classes=[last.label])
+    detections, cloud, classification, _, tracks = client.ask(camera, image, FLAT)
+
+    assert_same(detections, [last])
+    assert [each.label for each in read_detections(tracks)] == [last.label]
+    assert [each.class_id for each in classification.results] == [last.label]
+    points = read_cloud(cloud)
+    assert np.array_equal(points["cluster"], np.where(everything.features.clusters == 2, 0, -1))
+    assert len(set(points["label"]) - {65535}) == 1
+
+    change(classes="cocoa, tea")
+    assert {each.label for each in read_detections(*client.ask(camera, image))} == {"cocoa", "tea"}
+    change(classes=[])
+    assert_same(*client.ask(camera, image), everything.detections)
 
 
 def test_a_best_effort_camera_is_followed_and_so_is_its_reliable_successor(
