@@ -21,7 +21,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["dasc_ros", "dasc_ros.*"]),
-    package_data={"": ["*.html", "*.css", "*.npz", "py.typed"]},
+    package_data={"": ["*.html", "*.css", "*.json", "*.npz", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dasc_ros"]),
         ("share/dasc_ros", ["package.xml", "requirements.txt"]),

@@ -34,7 +34,7 @@ class NearestAtoms(FrameCoder):
     """Takes a feature's `count` most similar atoms in place of its sparse code."""
 
     def __init__(self, model: Model, count: int) -> None:
-        super().__init__(model.atoms, model.settings)
+        super().__init__(model.atoms, model.dictionary_keys, model.settings)
         self._all = GlobalDictionary(model.atoms, model.settings)
         self._count = count
 
@@ -59,7 +59,7 @@ def votes_alone(recognizer: Recognizer) -> Answer:
 
     def detect(image: Array) -> list[Detection]:
         frame = coded(recognizer, image)
-        found, size = candidates_of(recognizer, frame), frame.pyramid.size
+        (found, *_), size = candidates_of(recognizer, frame), frame.pyramid.size
         boxes = found.fits.voted_boxes.clip(0, size * 2) * np.tile(np.divide(image.shape[1::-1], size), 2)
         masses = np.minimum.accumulate(np.exp(found.evidence["votes"].max(axis=1)))  # heaviest come first
         names = np.array(recognizer.model.classes)[found.owners]

@@ -2,10 +2,10 @@
 
 from dasc_ros import Recognizer
 from dasc_ros.detection.candidates import Candidates
-from dasc_ros.detection.detector import MOST_CANDIDATES
-from dasc_ros.detection.modes import find_modes
+from dasc_ros.detection.modes import Modes, find_modes
 from dasc_ros.detection.responses import CodedFrame
 from dasc_ros.detection.verification import verify
+from dasc_ros.detection.voting import Votes
 from dasc_ros.features.sift.extraction import extract_features
 from dasc_ros.records import Array
 
@@ -15,7 +15,7 @@ def coded(recognizer: Recognizer, image: Array) -> CodedFrame:
     return recognizer.coder.code(extract_features(image, model.whitening, model.settings))
 
 
-def candidates_of(recognizer: Recognizer, frame: CodedFrame) -> Candidates:
+def candidates_of(recognizer: Recognizer, frame: CodedFrame) -> tuple[Candidates, Modes, Votes]:
     votes = recognizer.detector.vote(frame)
-    modes = find_modes(votes, len(frame.keypoints), MOST_CANDIDATES)
-    return verify(modes, votes, frame, recognizer.detector.bank)
+    modes = find_modes(votes, len(frame.keypoints), recognizer.model.settings.max_candidates)
+    return verify(modes, votes, frame, recognizer.detector.bank), modes, votes

@@ -1,105 +1,37 @@
 """Fits the weights in `dasc_ros.detection.weights`, on training splits alone.
 
-One set of weights must serve any model, so the candidates come from very different ones: many classes
-or one, many views or five, real surroundings or none. Each is tried on photos that it has not seen.
+It prints those of the votes and of the first score, and rewrites the file of the revision.
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 
 from benchmarks.commands import print_head, print_row
 from benchmarks.scoring import trained
 from benchmarks.stages import candidates_of, coded
+from benchmarks.trials import trials
 from dasc_ros import Recognizer
 from dasc_ros.detection.responses import CodedFrame
+from dasc_ros.detection.scoring import view_odds
+from dasc_ros.detection.scrutiny import scrutinise
 from dasc_ros.detection.views import NO_VIEW
 from dasc_ros.detection.voting import cast_votes
-from dasc_ros.geometry.boxes import mask_box, overlaps
-from dasc_ros.io.datasets import read_dataset
-from dasc_ros.learning.cutouts import cut_out, pasted, relit, warped
-from dasc_ros.records import Array, Dataset, Instance, Photo, Sample
-from tools.rendering import Placement, Product, products, render, training_views
+from dasc_ros.detection.weights import REVISION_FILE, Revision
+from dasc_ros.geometry.boxes import overlaps
+from dasc_ros.records import Array, Photo
 
+# On held-out models, this blend with the first score did better than either alone, at the same recall.
+_TRUST, _LENIENCE = 0.7, 0.2
 _THINNING = 8  # a photo has thousands of matches
-
-Trial = tuple[Dataset, list[Sample]]  # what a model is taught, and the photos that it is tried on
-
-
-def _split(samples: Sequence[Sample], fold: int) -> tuple[list[Sample], list[Sample]]:
-    return [each for at, each in enumerate(samples) if at % 4 != fold], list(samples[fold::4])
-
-
-def _dataset(samples: Sequence[Sample]) -> Dataset:
-    return Dataset(tuple(dict.fromkeys(label for each in samples for label in each.labels)), samples)
-
-
-def _on_white(sample: Sample) -> Photo:
-    photo = sample.load()
-    return replace(
-        photo, image=np.where(np.any([each.mask for each in photo.objects], 0)[..., None], photo.image, 255)
-    )
-
-
-def _in_room(view: Sample, room: Sample, seed: int) -> Photo:
-    """A view, turned, tilted, relit and pasted into another photo; often partly hidden."""
-    random, photo, image = np.random.default_rng(seed), view.load(), room.load().image.copy()
-    turn = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), random.uniform(0.6, 1.1))[:, :2]
-    cutout, _ = warped(cut_out(photo.image, photo.objects[0]), turn @ np.diag([random.uniform(0.75, 1), 1]))
-    size = np.minimum(cutout.mask.shape, image.shape[:2])
-    y, x = random.integers(image.shape[:2] - size + 1)
-    window, own = np.s_[y : y + size[0], x : x + size[1]], np.s_[: size[0], : size[1]]
-    cutout = replace(cutout, image=relit(cutout.image, random)[own], mask=cutout.mask[own])
-    mask, behind = np.zeros(image.shape[:2], bool), image.copy()
-    mask[window], image[window] = cutout.mask, pasted(cutout, image[window])
-    if seed % 2:
-        hidden = np.s_[: int(np.quantile(np.nonzero(mask)[0], random.uniform(0.2, 0.45)))]
-        image[hidden] = behind[hidden]
-    return Photo(image, (Instance(view.labels[0], mask_box(mask), mask),))
-
-
-def trials(data: Path) -> Iterator[Trial]:
-    groceries = read_dataset(data / "groceries" / "train")
-    for fold in range(2):
-        taught, tried = _split(groceries.samples, fold)
-        yield _dataset(taught), tried
-    rooms = groceries.samples
-    taught, tried = _split(read_dataset(data / "ycb" / "views").samples, 0)
-    scenes = [partial(_in_room, tried[at % len(tried)], rooms[5 * at], at) for at in range(90)]
-    yield _dataset(taught), [Sample("pasted", scene.args[0].labels, scene) for scene in scenes]
-    for number, (classes, views) in enumerate([(1, 5), (1, 12), (2, 5), (3, 12), (5, 8), (1, 8)]):
-        names = np.random.default_rng(number).permutation(groceries.classes)[:classes].tolist()
-        own = [[each for each in rooms if set(each.labels) == {name}] for name in names]
-        taught = [each for photos in own for each in photos[:views]]
-        if number % 2:
-            taught = [replace(each, load=partial(_on_white, each)) for each in taught]
-        others = [each for each in rooms[number::14] if not set(each.labels) & set(names)]
-        yield _dataset(taught), [each for photos in own for each in photos[views:]] + others
-    cartons = products(16)[10:]  # not those of the tests
-    views = [Photo(view.image, view.objects) for carton in cartons[:4] for view in training_views(carton)]
-    yield _dataset(list(map(_sample_of, views))), [_sample_of(_cartons(cartons, seed)) for seed in range(60)]
-
-
-def _cartons(cartons: Sequence[Product], seed: int) -> Photo:
-    """Two rendered cartons, which show up to three faces each."""
-    random = np.random.default_rng(seed)
-    poses = random.uniform((0.5, -180, -180, -10), (1.1, 180, 180, 50), (2, 4))
-    shown = [
-        Placement(cartons[(seed + at) % 6], (0.3 + 0.4 * at, 0.5), *pose) for at, pose in enumerate(poses)
-    ]
-    scene = render(shown, seed=seed)
-    return Photo(scene.image, scene.objects)
-
-
-def _sample_of(photo: Photo) -> Sample:
-    return Sample("rendered", tuple(each.label for each in photo.objects), lambda: photo)
 
 
 class Examples(NamedTuple):
@@ -122,11 +54,16 @@ def true_overlaps(
     return (table * is_same).max(axis=2, initial=0)
 
 
-def view_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> Examples:
-    found = candidates_of(recognizer, frame)
+def view_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> tuple[Examples, Examples]:
+    """Of all tried views, and of those that are scrutinised."""
+    found, modes, votes = candidates_of(recognizer, frame)
     fits = true_overlaps(recognizer, photo, frame, found.fits.boxes, found.owners[:, None])
     is_tried = (found.fits.views != NO_VIEW) & np.isfinite(sum(found.evidence.values()))
-    return Examples(dict(found.evidence), np.where(is_tried, fits, np.nan))
+    weights = recognizer.model.weights
+    odds = view_odds(found, weights.colour if frame.pyramid.has_colour else weights.grey)
+    scrutiny = scrutinise(found, odds, modes, votes, frame, recognizer.detector.bank)
+    best = fits[scrutiny.rows, odds[scrutiny.rows].argmax(axis=1)]
+    return Examples(dict(found.evidence), np.where(is_tried, fits, np.nan)), Examples(scrutiny.evidence, best)
 
 
 def match_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> Examples:
@@ -161,18 +98,46 @@ def fit(examples: Sequence[Examples], names: Sequence[str]) -> dict[str, float]:
     return dict(zip(names, weights * scaling.coef_[0], strict=True)) | {"constant": scaling.intercept_[0]}
 
 
+def fit_revision(examples: Sequence[Examples]) -> Revision:
+    """Its size and penalty were chosen by holding out whole models: more units gained little."""
+    names = [name for name in examples[0].evidence if name != "colour_spread"]
+    evidence = np.concatenate(
+        [np.stack([each.evidence[name] for name in names], axis=1) for each in examples]
+    )
+    is_right = np.concatenate([each.overlaps for each in examples]) >= 0.5
+    mean, spread = evidence.mean(axis=0), evidence.std(axis=0)
+    network = MLPClassifier((8,), alpha=10, solver="lbfgs", max_iter=250, random_state=0)
+    network.fit((evidence - mean) / spread, is_right)
+    weights = network.coefs_[0] / spread[:, None]
+    return Revision(
+        evidence=dict(zip(names, weights.round(3).tolist(), strict=True)),
+        unit_constants=(network.intercepts_[0] - mean @ weights).round(3).tolist(),
+        units=(_TRUST * network.coefs_[1][:, 0]).round(3).tolist(),
+        constant=round(_TRUST * network.intercepts_[1].item() + _LENIENCE, 3),
+        kept=round(1 - _TRUST, 3),
+    )
+
+
+def write_revision(revision: Revision) -> None:
+    REVISION_FILE.write_text(json.dumps(asdict(revision)).replace('], "', '],\n  "') + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    matches, colour, grey = [], [], []
+    matches, colour, grey, scrutinised = [], [], [], []
     for number, (taught, tried) in enumerate(trials(parser.parse_args().data)):
         recognizer = Recognizer(trained(f"weights_{number}", taught))
-        for photo in (sample.load() for sample in tried):
-            frame = coded(recognizer, photo.image)
-            matches.append(match_examples(recognizer, photo, frame))
-            colour.append(view_examples(recognizer, photo, frame))
-            frame = coded(recognizer, cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY))
-            grey.append(view_examples(recognizer, photo, frame))
+        for at, photo in enumerate(sample.load() for sample in tried):
+            frames = [(colour, coded(recognizer, photo.image))]
+            if at % 2 == 0:
+                frames.append((grey, coded(recognizer, cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY))))
+            matches.append(match_examples(recognizer, photo, frames[0][1]))
+            for views, frame in frames:
+                tried_views, best_views = view_examples(recognizer, photo, frame)
+                views.append(tried_views)
+                scrutinised.append(best_views)
+    write_revision(fit_revision(scrutinised))
     print_head("A match", "Weight")
     for name, weight in fit(matches, list(matches[0].evidence)).items():
         print_row(name, f"{weight:.1f}")

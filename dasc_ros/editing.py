@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from dasc_ros.classification.extension import svm_forgetting, svm_of_rows
+from dasc_ros.classification.svm import LinearSvm
 from dasc_ros.errors import ModelError
 from dasc_ros.io.files import accessing
 from dasc_ros.learning.photo_log import new_photos
@@ -34,7 +36,8 @@ def add_classes(model: Model, data: Data, progress: Progress = silent, *, replac
     _require_editable(model)
     dataset = as_dataset(data, progress)
     if replace:
-        model = model.with_empty_classes(dataset.classes)
+        rows = [row for row, name in enumerate(model.classes) if name in dataset.classes]
+        model = _with_svm(model.with_empty_classes(dataset.classes), lambda svm: svm_forgetting(svm, rows))
     photos = new_photos(dataset, model.log, progress)
     return learn_photos(model, photos, progress) if photos.entries else model
 
@@ -45,8 +48,11 @@ def remove_class(model: Model, name: str) -> Model:
         raise ModelError(f"the model has no class {name!r}; it has {', '.join(map(repr, model.classes))}")
     if len(model.classes) == 1:
         raise ModelError(f"{name!r} is the model's only class, and a model needs one")
-    kept = tuple(each for each in model.taught if each.name != name)
-    model = dataclasses.replace(model, taught=kept, revision=model.revision + 1)
+    rows = [row for row, other in enumerate(model.classes) if other != name]
+    model = _with_svm(model, lambda svm: svm_of_rows(svm, rows))
+    model = dataclasses.replace(
+        model, taught=tuple(model.taught[row] for row in rows), revision=model.revision + 1
+    )
     return model.with_log(model.log)  # which leaves out the class's photos
 
 
@@ -78,6 +84,17 @@ def locked(path: str | Path, before_waiting: Callable[[], None] = lambda: None) 
         lock.release()
 
 
+def _with_svm(model: Model, change: Callable[[LinearSvm], LinearSvm]) -> Model:
+    if model.classifier is None:
+        return model
+    classifier = dataclasses.replace(model.classifier, svm=change(model.classifier.svm))
+    return dataclasses.replace(model, classifier=classifier)
+
+
 def _require_editable(model: Model) -> None:
-    if model.classifier is not None:
-        raise ModelError("this model's SVM learned from all classes' images at once: train it again instead")
+    for branch in model.settings.branches if model.classifier else ():
+        if branch.encoder in ("dasc", "category_saliency"):
+            raise ModelError(
+                f"with the encoder {branch.encoder!r}, this model's SVM reads codes that change with its "
+                "classes: train it again instead"
+            )

@@ -6,11 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from dasc_ros.classification import Described, cross_validated, learn_classifier
+from dasc_ros.classification import Classifier, Described, cross_validated, learn_classifier
+from dasc_ros.classification.learner import extend_classifier
+from dasc_ros.classification.vocabularies import Examples
+from dasc_ros.features.sift.extraction import extract_features
+from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.learning.dictionaries import learn_dictionaries, require_features
 from dasc_ros.learning.image_features import LazyFeatures, image_features, whole_images
 from dasc_ros.model import Model, TaughtClass
 from dasc_ros.records import Array, ClassReport, Dataset, Progress
+
+_CLUTTER_IMAGES = 20
 
 
 def learn_whole_images(model: Model, dataset: Dataset, progress: Progress) -> Model:
@@ -24,7 +30,15 @@ def learn_whole_images(model: Model, dataset: Dataset, progress: Progress) -> Mo
         model = _with_images(model, dataset.classes, features, np.bincount(labels).tolist(), progress)
     described = [partial(_described, image) for image in images]
     atoms = [each.atoms for each in model.dictionaries.values()]
-    classifier = learn_classifier(described, labels, features, atoms, model.settings, progress)
+    if model.classifier:
+        rows = np.array([model.classes.index(name) for name in dataset.classes])[labels]
+        examples = Examples(described, rows, features, atoms, model.settings, progress)
+        clutter = replace(
+            examples, images=[partial(_clutter, model, seed) for seed in range(_CLUTTER_IMAGES)]
+        )
+        classifier: Classifier | None = extend_classifier(model.classifier, examples, clutter)
+    else:
+        classifier = learn_classifier(described, labels, features, atoms, model.settings, progress)
     if classifier and not model.settings.detect:
         model = _with_recalls(model, classifier.recalls)
     return replace(model, classifier=classifier)
@@ -70,6 +84,12 @@ def _with_recalls(model: Model, recalls: Sequence[float | None]) -> Model:
     return model.with_classes(
         [replace(each, report=replace(each.report, recall=recall)) for each, recall in pairs]
     )
+
+
+def _clutter(model: Model, seed: int) -> Described:
+    image = dead_leaves(np.random.default_rng(seed), 320, 240)
+    features = extract_features(image, model.whitening, model.settings)
+    return Described(features.keypoints[:, :2] / features.pyramid.size, features.descriptors)
 
 
 def _described(image: LazyFeatures) -> Described:

@@ -3,6 +3,7 @@
 MAX_PIXELS = 2**28  # a 200-megapixel phone photo fits
 MAX_CLASSES = 10_000
 MAX_FEATURES = 50_000  # in one frame
+RESOLUTIONS = (64, 4096)  # the width of a 4:3 frame with as many pixels as are worked on
 MAX_MODEL_BYTES = 2**32  # all arrays of a model, unpacked
 MAX_MESH_BYTES = 2**28  # of its file, without the textures
 MAX_MESH_FACES = 4_000_000

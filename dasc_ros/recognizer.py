@@ -26,6 +26,8 @@ from dasc_ros.model import Model
 from dasc_ros.pose.poser import Poser
 from dasc_ros.records import Array, Result
 from dasc_ros.results import ResultWriter
+from dasc_ros.settings import Settings
+from dasc_ros.settings.frame_size import settings_for
 
 _NOISE_OF_SURENESS = 0.05  # brightened noise gives doubtful detections, which must not win
 
@@ -45,7 +47,7 @@ class Recognizer:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.coder = FrameCoder(model.atoms, model.settings)
+        self.coder = FrameCoder(model.atoms, model.dictionary_keys, model.settings)
         self.detector = _detector_of(model, self.coder)
         self._ranker = Ranker(model.classifier, model.atoms[: len(model.taught)], model.settings)
         self._writer = ResultWriter(model, self.detector)
@@ -68,29 +70,32 @@ class Recognizer:
         *,
         camera: Intrinsics | ArrayLike | None = None,
         depth: Array | None = None,
+        resolution: int | None = None,
     ) -> Result:
         """`image` is BGR or grey uint8. Detections below `min_score`, by default the model's, are dropped.
 
         With a `camera`, classes with a 3D model get poses, which `depth` in metres refines.
+        `resolution` stands in for the model's `max_resolution`: a lower one trades small objects for time.
         """
         if camera is None and depth is not None:
             raise DataError("depth is of no use without the camera's calibration: pass `camera` too")
         min_score = self._checked_threshold(min_score)
         image = _checked_image(image)
+        size = (image.shape[1], image.shape[0])
+        settings = settings_for(self.model.settings, size, resolution)
         if self.joiner is None:
-            result = self.by_corners(image, min_score)
+            result = self.by_corners(image, min_score, settings)
         else:
-            scale = working_scale(image.shape, self.model.settings)
-            result = self.joiner.result(image, scale, self.by_corners(image, FAINTEST_FIND), min_score)
+            by_corners = self.by_corners(image, FAINTEST_FIND, settings)
+            result = self.joiner.result(image, working_scale(image.shape, settings), by_corners, min_score)
         if camera is None:
             return result
         result = self.with_poses(result, image, camera, depth)
-        size = (image.shape[1], image.shape[0])
         return result if depth is None else with_boxes(result, depth, camera, size)
 
-    def by_corners(self, image: Array, min_score: float) -> Result:
+    def by_corners(self, image: Array, min_score: float, settings: Settings | None = None) -> Result:
         """All that a model without patches does. The image is not checked."""
-        features, frame, objects = self._surest_look(image)
+        features, frame, objects = self._surest_look(image, settings or self.model.settings)
         labels = label_features(frame, objects, len(self.model.taught))  # Eq. 13
         class_scores = self._ranker.scores(features, frame, labels, objects)
         return self._writer.result(features, labels, objects, class_scores, min_score)
@@ -101,18 +106,19 @@ class Recognizer:
         """The last stage of `recognize` on its own, for a depth image that comes later."""
         return self.poser.with_poses(result, _checked_image(image), camera, depth)
 
-    def _look(self, image: Array) -> _Look:
-        features = extract_features(image, self.model.whitening, self.model.settings)
+    def _look(self, image: Array, settings: Settings) -> _Look:
+        features = extract_features(image, self.model.whitening, settings)
         frame = self.coder.code(features)  # sparse codes (Eq. 4) and class responses (Eq. 12)
-        return _Look(features, frame, self.detector.detect(frame) if self.detector else None)
+        objects = self.detector.detect(frame, settings.max_candidates) if self.detector else None
+        return _Look(features, frame, objects)
 
-    def _surest_look(self, image: Array) -> _Look:
+    def _surest_look(self, image: Array, settings: Settings) -> _Look:
         """A frame that seems dim or strongly cast is also tried relit. Only its objects can tell if it is."""
-        look = self._look(image)
+        look = self._look(image, settings)
         relit = in_better_light(image, has_colour=look.features.pyramid.has_colour) if self.detector else None
         if relit is None:
             return look
-        second = self._look(relit)
+        second = self._look(relit, settings)
         return second if second.sureness() > look.sureness() + _NOISE_OF_SURENESS else look
 
     def _checked_threshold(self, min_score: float | None) -> float:

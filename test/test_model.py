@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from dataclasses import MISSING, fields, replace
 from pathlib import Path
 
 import cv2
@@ -12,13 +13,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 
-from dasc_ros import Model, Recognizer
+from dasc_ros import Model, Recognizer, Settings, train
+from dasc_ros.editing import add_classes
 from dasc_ros.errors import ModelError
-from dasc_ros.geometry.boxes import overlaps
+from tools.photo_sets import dataset_of, photos_of
+from tools.rendering import Placement, render
 
 FIXTURES = Path(__file__).parent / "fixtures"
 OBJECTS, CATEGORIES = FIXTURES / "v1_objects.dasc", FIXTURES / "v1_categories.dasc"
+each_format_1_file = pytest.mark.parametrize(
+    "path", [OBJECTS, FIXTURES / "v1_paper.dasc", CATEGORIES], ids=lambda path: path.stem
+)
 SCENE = cv2.imread(str(FIXTURES / "scene.jpg"))
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None)
 
@@ -56,19 +63,64 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("models") / "model.dasc"
 
 
-@pytest.mark.parametrize("path", [OBJECTS, CATEGORIES], ids=lambda path: path.stem)
-def test_a_model_of_format_1_opens_and_recognises(path):
+@pytest.fixture(scope="module")
+def both_formats(products, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "current.dasc"
+    train(dataset_of(photos_of(products[0], 2)), Settings(atoms=32, background_atoms=32, copies=0)).save(path)
+    return [OBJECTS, CATEGORIES, path]
+
+
+@each_format_1_file
+@pytest.mark.parametrize("frame", ["colour", "grey"])
+def test_a_model_of_format_1_gives_the_results_of_its_release(path, frame):
     """These files never change: a new format needs a migration that keeps this test passing."""
     expected = json.loads(path.with_suffix(".json").read_text())
     recognizer = Recognizer.load(path)
-    result = recognizer.recognize(SCENE)
-    assert (list(recognizer.model.classes), result.label) == (expected["classes"], expected["label"])
-    assert sorted(each.label for each in result.detections) == sorted(expected["boxes"])
-    for each in result.detections:
-        assert overlaps(each.box, expected["boxes"][each.label]) > 0.85
+    result = recognizer.recognize(
+        SCENE if frame == "colour" else cv2.cvtColor(SCENE, cv2.COLOR_BGR2GRAY), 0.1
+    )
+    assert list(recognizer.model.classes) == expected["classes"]
+    assert dict(result.ranking) == pytest.approx(expected[frame]["ranking"], abs=0.01)
+    for found, (label, score, box) in zip(result.detections, expected[frame]["detections"], strict=True):
+        assert found.label == label
+        assert logit(found.score) == pytest.approx(logit(score), abs=0.15)
+        assert found.box == pytest.approx(box, abs=0.5)
 
 
-@pytest.mark.parametrize("path", [OBJECTS, CATEGORIES], ids=lambda path: path.stem)
+@each_format_1_file
+def test_a_model_of_format_1_can_be_added_to(path, scratch, products):
+    cocoa, _, pasta = products
+    add_classes(Model.load(path), dataset_of(photos_of(cocoa, 3)[1:] + photos_of(pasta, 4))).save(scratch)
+    old, new = Model.load(path), Recognizer.load(scratch)
+    assert [each.views for each in new.model.reports] == [old.reports[0].views + 2, old.reports[1].views, 4]
+    for product in products:
+        scene = render([Placement(product, yaw=5)])
+        left, top, right, bottom = map(int, scene.objects[0].box)
+        assert (
+            new.recognize(scene.image if old.settings.detect else scene.image[top:bottom, left:right]).label
+            == product.name
+        )
+
+
+def test_every_newer_setting_says_what_format_1_had():
+    stored = json.loads(bytes(arrays_of(OBJECTS)["header"]))["content"]["settings"]
+    assert [
+        each.name
+        for each in fields(Settings)
+        if each.name not in stored and each.metadata["formerly"] is MISSING
+    ] == []
+
+
+def test_the_stored_weights_give_the_scores(scratch):
+    model = Model.load(OBJECTS)
+    assert model.weights.revision is None
+    doubting = model.weights.colour | {"constant": model.weights.colour["constant"] - 6}
+    replace(model, weights=replace(model.weights, colour=doubting)).save(scratch)
+    usual, lowered = (Recognizer.load(path).recognize(SCENE, 0).detections[0] for path in (OBJECTS, scratch))
+    assert logit(usual.score) - logit(lowered.score) == pytest.approx(6, abs=0.01)
+
+
+@each_format_1_file
 def test_saving_loses_nothing(path, scratch):
     Model.load(path).save(scratch)
     before, after = arrays_of(path), arrays_of(scratch)
@@ -109,6 +161,10 @@ def test_each_kind_of_wrong_file_is_named(tmp_path):
         write(
             tmp_path / "newer", with_header(arrays, lambda header: header.update(version=3))
         ): "update dasc_ros",
+        write(
+            tmp_path / "later",
+            with_header(arrays, lambda header: header["content"]["settings"].update(sonar=1)),
+        ): "'model.settings.sonar'.*update dasc_ros",
     }
     for path, cause in causes.items():
         with pytest.raises(ModelError, match=cause):
@@ -157,9 +213,9 @@ def test_damaged_bytes_are_noticed_or_harmless(scratch, data):
 
 
 @SEEDED
-@given(st.sampled_from([OBJECTS, CATEGORIES]), st.data())
-def test_no_array_can_crash_recognition(scratch, path, data):
-    arrays = arrays_of(path)
+@given(st.data())
+def test_no_array_can_crash_recognition(scratch, both_formats, data):
+    arrays = arrays_of(data.draw(st.sampled_from(both_formats)))
     name = data.draw(st.sampled_from(sorted(arrays)))
     old, value = (
         arrays[name],
@@ -181,8 +237,10 @@ def test_no_array_can_crash_recognition(scratch, path, data):
 
 
 @SEEDED
-@given(st.sampled_from([OBJECTS, CATEGORIES]), st.data())
-def test_no_header_can_crash_recognition(scratch, path, data):
+@given(st.data())
+def test_no_header_can_crash_recognition(scratch, both_formats, data):
+    path = data.draw(st.sampled_from(both_formats))
+
     def change(node):
         key = data.draw(st.sampled_from(sorted(node) if isinstance(node, dict) else range(len(node))))
         if isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 9)):

@@ -10,6 +10,7 @@ from dasc_ros import DascError, Recognizer
 from dasc_ros.editing import remove_class
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import NO_CLUSTER, NO_LABEL
+from tools import rendering
 from tools.rendering import Placement, backdrop, render
 
 
@@ -107,6 +108,22 @@ def test_unknown_things_are_rejected_also_by_a_single_class(recognizer, scenes, 
         image = render([Placement(unknown_product, yaw=20 * seed)], backdrop(50 + seed)).image
         for result in (recognizer.recognize(image), single.recognize(image)):
             assert (result.detections, result.label) == ([], None)
+
+
+def test_untaught_siblings_with_the_same_layout_are_rejected(recognizer):
+    siblings = rendering.products(16)[3:]  # among them, each taught carton's colour twice or more
+    scenes = [render([Placement(each, yaw=yaw)], seed=yaw) for each in siblings for yaw in (0, 20)]
+    assert sum(bool(recognizer.recognize(scene.image).detections) for scene in scenes) < len(scenes) / 10
+
+
+def test_a_large_frame_is_searched_in_full_unless_a_lower_resolution_is_asked_for(recognizer, products):
+    tiles = [render([Placement(products[at % 3], distance=1.1)], seed=at) for at in range(9)]
+    shelf = np.vstack([np.hstack([tile.image for tile in tiles[row : row + 3]]) for row in (0, 3, 6)])
+    in_full, quick = recognizer.recognize(shelf), recognizer.recognize(shelf, resolution=640)
+    assert sorted(each.label for each in in_full.detections) == sorted(each.name for each in products * 3)
+    assert len(quick.features) == recognizer.model.settings.max_features < len(in_full.features) / 4
+    with pytest.raises(DascError, match="resolution must be from 64 to 4096, not 8"):
+        recognizer.recognize(shelf, resolution=8)
 
 
 @pytest.mark.parametrize("scale", [0.5, 1.5, 4])

@@ -4,34 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from dasc_ros import DascError, Model, Recognizer, Settings, set_threads, train
-from dasc_ros.editing import add_classes, remove_class
-from dasc_ros.geometry.boxes import overlaps
-from dasc_ros.records import Dataset, Instance, Photo, Sample
+from dasc_ros import DascError, Recognizer, Settings, set_threads, train
+from dasc_ros.learning.photo_features import describe_photos
+from dasc_ros.records import Instance, Photo, silent
 from tools import rendering
-from tools.rendering import Placement, backdrop, plain_product, render, training_views
+from tools.photo_sets import dataset_of, found, photos_of
+from tools.rendering import Placement, backdrop, plain_product, render
 
 QUICK = Settings(background_atoms=512)
-
-
-def dataset_of(photos):
-    samples = [Sample("", tuple(each.label for each in photo.objects), lambda p=photo: p) for photo in photos]
-    return Dataset(tuple(dict.fromkeys(label for each in samples for label in each.labels)), samples)
-
-
-def photos_of(product, count=8, background=None):
-    return [Photo(view.image, view.objects) for view in training_views(product, count, background)]
-
-
-def found(model, scene):
-    """The names of the detections, with 'wrong' for one that fits no object of its class."""
-    return sorted(
-        each.label
-        if overlaps(each.box, [true.box for true in scene.objects if true.label == each.label]).max(initial=0)
-        > 0.6
-        else "wrong"
-        for each in Recognizer(model).recognize(scene.image).detections
-    )
 
 
 def saved(model, path):
@@ -118,35 +98,39 @@ def test_a_class_without_images_or_features_is_named(preset):
         train(replace(blank, classes=("fog", "mist")), Settings.preset(preset))
 
 
-def test_classes_come_and_go_while_the_others_keep_their_numbers(
-    recognizer, products, unknown_product, tmp_path
-):
-    model = add_classes(remove_class(recognizer.model, "tea"), dataset_of(photos_of(unknown_product)))
-    model.save(tmp_path / "model.dasc")
-    model = Model.load(tmp_path / "model.dasc")
-    numbers = dict(zip(recognizer.model.classes, recognizer.model.label_numbers, strict=True))
-    assert model.classes == ("cocoa", "pasta", unknown_product.name)
-    assert (model.label_numbers, model.revision) == ((numbers["cocoa"], numbers["pasta"], 3), 3)
-    shown = [products[0], products[1], unknown_product]
-    scene = render([Placement(each, ((at + 0.5) / 3, 0.5), 0.75) for at, each in enumerate(shown)])
-    assert found(model, scene) == sorted(["cocoa", unknown_product.name])
+def test_other_class_names_change_nothing_but_the_names(products, scenes):
+    def detections(names):
+        photos = [
+            replace(photo, objects=(replace(photo.objects[0], label=name),))
+            for name, product in sorted(zip(names, products, strict=True))
+            for photo in photos_of(product, 4)
+        ]
+        recognizer = Recognizer(train(dataset_of(photos)))
+        results = [recognizer.recognize(scene.image, min_score=0.05) for scene in scenes]
+        return [
+            (names.index(each.label), each.score, *each.box) for one in results for each in one.detections
+        ]
+
+    assert np.array(detections("abc")) == pytest.approx(np.array(detections("zmb")), abs=1e-3)
 
 
-def test_a_class_that_stood_in_the_old_background_can_be_added(products):
-    shelf = render([Placement(products[1], (0.17, 0.5), 0.7)]).image
-    photos = photos_of(products[0], 8, shelf)
-    model = add_classes(train(dataset_of(photos), QUICK), dataset_of(photos_of(products[1])))
-    assert found(model, render([Placement(products[1], distance=0.7)], seed=5)) == ["tea"]
+def test_a_copy_of_a_photo_counts_once_and_the_labelled_one_wins(products, tmp_path):
+    photos = photos_of(products[0], 4)
+    unlabelled = [Photo(photo.image, (Instance("cocoa"),)) for photo in photos]
+    once = saved(train(dataset_of(photos), QUICK), tmp_path / "model")
+    assert saved(train(dataset_of(unlabelled + photos + photos), QUICK), tmp_path / "model") == once
 
 
-def test_a_known_class_is_replaced_in_its_place_on_request(recognizer, products):
-    model = add_classes(recognizer.model, dataset_of(photos_of(products[0], 5)), replace=True)
-    assert (model.classes, model.label_numbers) == (recognizer.model.classes, recognizer.model.label_numbers)
-    assert [each.views for each in model.reports] == [5, 12, 12]
+def test_an_ignored_object_is_not_learned_as_background(products):
+    scene = render(
+        [Placement(products[0], (0.3, 0.5), 0.7), Placement(products[1], (0.75, 0.5), 0.7)],
+        np.full((480, 640, 3), 90, np.uint8),
+    )
+    taught, other = scene.objects
 
+    def surroundings(photo):
+        return len(describe_photos(dataset_of([photo]), None, Settings(copies=0), silent)[0].surroundings)
 
-def test_an_unknown_or_last_class_cannot_be_removed(recognizer):
-    with pytest.raises(DascError, match="no class 'mug'; it has 'cocoa'"):
-        remove_class(recognizer.model, "mug")
-    with pytest.raises(DascError, match="only class"):
-        remove_class(remove_class(remove_class(recognizer.model, "tea"), "pasta"), "cocoa")
+    both = surroundings(Photo(scene.image, (taught, other)))
+    assert surroundings(Photo(scene.image, (taught,), ignored=(other,))) == both
+    assert surroundings(Photo(scene.image, (taught,))) > both

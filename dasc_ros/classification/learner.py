@@ -1,12 +1,15 @@
 """Learns the SVM classifier: vocabularies, then one vector for each image, then the SVM."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dasc_ros.classification.classifier import Classifier
 from dasc_ros.classification.described import Described
+from dasc_ros.classification.extension import extend_svm
 from dasc_ros.classification.image_vectors import Vocabulary, image_vector, make_encoders
 from dasc_ros.classification.svm import learn_svm
 from dasc_ros.classification.vocabularies import Examples, learn_vocabulary
@@ -30,7 +33,15 @@ def learn_classifier(
     with threadpool_limits(1):  # our own pool keeps the cores busy
         vocabularies = tuple(learn_vocabulary(branch, examples) for branch in settings.branches)
         vectors = _image_vectors(examples, vocabularies)
-    return Classifier(vocabularies, learn_svm(vectors, labels, settings, progress))
+        return Classifier(vocabularies, learn_svm(vectors, labels, settings, progress))
+
+
+def extend_classifier(known: Classifier, examples: Examples, clutter: Examples) -> Classifier:
+    """With more images, also of new classes. `clutter` is described only if it is needed."""
+    vectors = _image_vectors(examples, known.vocabularies)
+    stand_ins = partial(_image_vectors, clutter, known.vocabularies)
+    svm = extend_svm(known.svm, vectors, examples.labels, examples.settings.svm_cost, stand_ins)
+    return replace(known, svm=svm)
 
 
 def _image_vectors(examples: Examples, vocabularies: Sequence[Vocabulary]) -> Array:

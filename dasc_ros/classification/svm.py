@@ -22,6 +22,8 @@ class LinearSvm:
     biases: Array  # (classes,)
     sharpness: float  # turns margins into chances
     recalls: Array  # (classes,) on held-out vectors; NaN if a class has too few
+    means: Array | None = None  # (classes, length) float16: they stand for the images when more are added
+    counts: Array | None = None  # (classes,) int32: of the vectors in each mean
 
     def fits(self, classes: int) -> bool:
         return (
@@ -29,10 +31,19 @@ class LinearSvm:
             and is_array(self.biases, np.float32, classes)
             and (self.recalls.dtype, self.recalls.shape) == (np.float64, (classes,))
             and _SHARPNESS_RANGE[0] <= self.sharpness <= _SHARPNESS_RANGE[1]
+            and self._means_fit()
+        )
+
+    def _means_fit(self) -> bool:
+        if self.means is None or self.counts is None:
+            return self.means is self.counts
+        return is_array(self.means, np.float16, *self.weights.shape) and is_array(
+            self.counts, np.int32, len(self.means)
         )
 
     def chances(self, vector: Array) -> Array:
-        return special.softmax(self.sharpness * (self.weights @ vector + self.biases))
+        margins = np.einsum("ij,j->i", self.weights, vector)  # not BLAS, whose threads would fight ours
+        return special.softmax(self.sharpness * (margins + self.biases))
 
 
 def folds_of(labels: Array) -> Array:
@@ -56,7 +67,11 @@ def learn_svm(
     duals, biases = solve_duals(gram, labels, settings)
     weights = np.hstack([duals @ block.astype(np.float32) for block in blocks])
     margins, tested = _held_out_margins(gram, labels, settings, progress)
-    return LinearSvm(weights, biases, _sharpness(margins, tested), recalls(margins, tested))
+    counts = np.bincount(labels).astype(np.int32)
+    means = np.array(
+        [vectors[labels == at].mean(axis=0, dtype=np.float32) for at in range(len(counts))], np.float16
+    )
+    return LinearSvm(weights, biases, _sharpness(margins, tested), recalls(margins, tested), means, counts)
 
 
 def _held_out_margins(

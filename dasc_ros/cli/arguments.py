@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from dasc_ros import __version__
 from dasc_ros.cli.terminal import complain
-from dasc_ros.limits import MESH_UNITS
+from dasc_ros.limits import MESH_UNITS, RESOLUTIONS
 from dasc_ros.settings import PRESETS
 
 _DATA = "folders with one subfolder per class, or splits labelled in YOLO, COCO, Pascal VOC or labelme form"
@@ -70,6 +70,13 @@ def _min_score(command: ArgumentParser) -> None:
     command.add_argument("--min-score", metavar="S", type=_number(float, 0, 1), help=meaning)
 
 
+def _resolution(command: ArgumentParser) -> None:
+    meaning = (
+        "shrink frames to the area of a 4:3 one of this width; 640 is quick (default: the model's, 1824)"
+    )
+    command.add_argument("--resolution", metavar="W", type=_number(int, *RESOLUTIONS), help=meaning)
+
+
 def _preset(command: ArgumentParser) -> None:
     command.add_argument(
         "--preset", choices=list(PRESETS), help="the settings to start from (default: objects)"
@@ -101,6 +108,7 @@ def _recognize(command: ArgumentParser) -> None:
     calibration("--camera-info", metavar="T", help="the calibration, if it is not beside the camera's topic")
     calibration("--camera-file", metavar="YAML", type=Path, help="the calibration, from camera_calibration")
     _min_score(command)
+    _resolution(command)
     _reading(command)
 
 
@@ -132,6 +140,7 @@ def _evaluate(command: ArgumentParser) -> None:
     add("--fail-over", metavar="FIGURE=N", action="append", default=[], help="exit with 3 if it is higher")
     add("--node", metavar="NAME", help="the node, in a recording that has several")
     _min_score(command)
+    _resolution(command)
     _reading(command)
 
 

@@ -42,7 +42,8 @@ def evaluate(options: Namespace) -> int:
     check_outputs(inputs, (options.json, FIGURES), (options.report, REPORT))
     with ExitStack() as stack:
         contenders = [
-            stack.enter_context(open_contender(path, options.min_score, options.node)) for path in paths
+            stack.enter_context(open_contender(path, options.min_score, options.node, options.resolution))
+            for path in paths
         ]
         truth = _open_truth(options, contenders, stack)
         evaluation = score(contenders, truth, progress)

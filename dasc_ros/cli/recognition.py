@@ -39,7 +39,7 @@ def recognize(options: Namespace) -> None:
     min_score = recognizer.model.settings.min_score if options.min_score is None else options.min_score
     with open_frames(options.input, options.topic) as pictures:
         frames = with_depth(pictures, options.depth, options.camera_info, options.camera_file)
-        seen = _see(recognizer, frames, min_score, options.tracks)
+        seen = _see(recognizer, frames, min_score, options)
         summary = _write_results(seen, _sinks(options, frames, recognizer.model, min_score), frames)
     if options.output and not is_stream(options.output):
         say(f"Wrote {options.output}: {summary}")
@@ -78,11 +78,13 @@ def _sinks(options: Namespace, frames: Frames, model: Model, min_score: float) -
         raise DataError(f"{options.draw} can show one frame, not {count}; give --draw a folder or a video")
 
 
-def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: bool) -> Iterator[sinks.Seen]:
+def _see(
+    recognizer: Recognizer, frames: Frames, min_score: float, options: Namespace
+) -> Iterator[sinks.Seen]:
     def look(frame: Frame) -> _Look:
         if (image := frames.image_of(frame)) is None:
             return _Look(frame, None, NO_RESULT, NO_RESULT)
-        everything = recognizer.recognize(image, min_score=0.0)
+        everything = recognizer.recognize(image, min_score=0.0, resolution=options.resolution)
         result = everything.above(min_score)
         if frame.camera and result.detections:
             result = _placed(recognizer, result, image, frame.camera, frames.depth_of(frame))
@@ -94,7 +96,7 @@ def _see(recognizer: Recognizer, frames: Frames, min_score: float, with_tracks: 
     for index, (frame, image, everything, result) in enumerate(map_in_order(look, frames)):
         stamp = round(index / USUAL_RATE * NANOSECONDS) if frame.stamp is None else frame.stamp
         tracks = None
-        if with_tracks:
+        if options.tracks:
             tracks = [] if image is None else tracker.update(everything, stamp / NANOSECONDS, image)
         yield sinks.Seen(index, stamp, frame, image, result, tracks, classes)
 

@@ -15,18 +15,21 @@ from dasc_ros.settings.method import DictionarySettings
 class GlobalDictionary:
     """Dictionaries side by side (Eq. 11). `owners` gives each atom's dictionary.
 
-    If `shortlisted`, a signal searches only some of the atoms, unless the settings ask for exact codes.
+    With `shortlist_keys`, a signal searches only some of the atoms, unless the settings ask for exact codes.
+    The shortlist then depends on each dictionary's key, and not on its place.
     """
 
     def __init__(
-        self, dictionaries: Sequence[Array], settings: DictionarySettings, shortlisted: bool = False
+        self, dictionaries: Sequence[Array], settings: DictionarySettings, shortlist_keys: Sequence[int] = ()
     ) -> None:
         atoms = np.concatenate(dictionaries)
-        self.index = AtomIndex(
-            atoms, shortlist_for(atoms) if shortlisted and settings.solver_passes else None
-        )
         self.count = len(dictionaries)
         self.owners = np.repeat(np.arange(self.count, dtype=np.int32), [len(each) for each in dictionaries])
+        shortlist = None
+        if shortlist_keys and settings.solver_passes:
+            keys = np.array(shortlist_keys, np.uint64)[self.owners]
+            shortlist = shortlist_for(atoms, np.argsort(keys, kind="stable"))
+        self.index = AtomIndex(atoms, shortlist)
         self._settings = settings
 
     def encode(self, descriptors: Array) -> sparse.csr_matrix:

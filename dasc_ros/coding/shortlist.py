@@ -12,16 +12,17 @@ _REACH = 2  # a signal visits this many times the root of the number of cells
 _MOST_VISITS = 56  # which the search rounds up to about 130
 
 
-def shortlist_for(atoms: Array) -> Shortlist | None:
-    """For unit atoms. With it, a few searches in a hundred miss the best atom, and find a close one."""
+def shortlist_for(atoms: Array, turns: Array) -> Shortlist | None:
+    """For unit atoms, taken in the order `turns`. A few searches in a hundred miss the best atom."""
     if len(atoms) < _FEWEST_ATOMS:
         return None
-    atoms, firsts = padded(atoms), np.arange(0, len(atoms), CELL)
+    atoms = padded(atoms[turns])
+    firsts = np.arange(0, len(atoms), CELL)
     centres = atoms[firsts]
     for _ in range(_ROUNDS):  # k-means, with clusters of one size
         order = np.argsort(_deal(atoms, centres), kind="stable")
         centres = unit_rows(np.add.reduceat(atoms[order], firsts))
-    return Shortlist(order, centres, min(round(_REACH * len(centres) ** 0.5), _MOST_VISITS))
+    return Shortlist(turns[order], centres, min(round(_REACH * len(centres) ** 0.5), _MOST_VISITS))
 
 
 def _deal(atoms: Array, centres: Array) -> Array:

@@ -10,13 +10,12 @@ from dasc_ros.detection.matching import Matcher
 from dasc_ros.detection.modes import find_modes
 from dasc_ros.detection.objects import Objects, objects_of
 from dasc_ros.detection.responses import CodedFrame
-from dasc_ros.detection.scoring import judge, view_odds
+from dasc_ros.detection.scoring import judge, revised_odds, view_odds
+from dasc_ros.detection.scrutiny import scrutinise
 from dasc_ros.detection.verification import verify
 from dasc_ros.detection.views import Views, bank_of
 from dasc_ros.detection.voting import Votes, cast_votes
 from dasc_ros.detection.weights import Weights
-
-MOST_CANDIDATES = 48  # bounds a frame's time
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +45,14 @@ class Detector:
         self._offsets = np.array([each.offset for each in classes])
         self._weights = weights
 
-    def detect(self, frame: CodedFrame) -> Objects:
+    def detect(self, frame: CodedFrame, most_candidates: int) -> Objects:
         votes = self.vote(frame)
-        modes = find_modes(votes, len(frame.keypoints), MOST_CANDIDATES)
+        modes = find_modes(votes, len(frame.keypoints), most_candidates)
         candidates = verify(modes, votes, frame, self.bank)
         odds = view_odds(candidates, self._weights.colour if frame.pyramid.has_colour else self._weights.grey)
+        if self._weights.revision:
+            scrutiny = scrutinise(candidates, odds, modes, votes, frame, self.bank)
+            odds = revised_odds(odds, scrutiny, self._weights.revision)
         judged = judge(candidates, odds, self._offsets, frame.keypoints, frame.pyramid.size)
         return objects_of(judged, candidates, modes, votes, self.bank)
 

@@ -10,7 +10,8 @@ from dasc_ros.records import Array
 from dasc_ros.simd import load, peak_of
 from dasc_ros.threads import share_rows
 
-_SEEDS = 128  # a class's strongest votes, or an eighth of them, where the search starts; it bounds the time
+# The search starts at the strongest eighth of a class's votes. Each seed costs a pass over them all.
+_FEWEST_SEEDS, _MOST_SEEDS = 128, 2000
 _WEAKEST_MODE = 0.1  # about two doubtful votes
 _SHIFTS = 2  # of the mean shift; verification refines the place anyway
 
@@ -44,7 +45,7 @@ def find_modes(votes: Votes, features: int, most: int) -> Modes:
         for row in rows:
             owner = owners[row]
             strongest = np.argsort(-votes.weight[votes.edges[owner] : votes.edges[owner + 1]])
-            seeds = strongest[: max(_SEEDS, len(strongest) // 8)]
+            seeds = strongest[: min(max(len(strongest) // 8, _FEWEST_SEEDS), _MOST_SEEDS)]
             _class_modes(votes, owner, seeds, features, modes, row * most, most)
 
     share_rows(search, len(owners))

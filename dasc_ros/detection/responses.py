@@ -26,9 +26,12 @@ class CodedFrame:
 
 
 class FrameCoder:
-    """`dictionaries` are the classes' atoms, and then the background's if the model has one."""
+    """`dictionaries` are the classes' atoms, and then the background's if the model has one.
 
-    def __init__(self, dictionaries: Sequence[Array], settings: MethodSettings) -> None:
+    `keys` identify them by what they learned from, so that names and their order change no result.
+    """
+
+    def __init__(self, dictionaries: Sequence[Array], keys: Sequence[int], settings: MethodSettings) -> None:
         # To detect, a grey frame is coded against the atoms' SIFT part alone.
         self._colour_width = descriptor_width(settings)
         self._grey_width = descriptor_width(settings, colour=not settings.detect)
@@ -37,7 +40,7 @@ class FrameCoder:
         self._by_width: dict[int, GlobalDictionary] = {}
         for width in self.widths if self.has_atoms else ():
             atoms = [unit_rows(each[:, :width]) for each in dictionaries]
-            self._by_width[width] = GlobalDictionary(atoms, settings, shortlisted=settings.detect)
+            self._by_width[width] = GlobalDictionary(atoms, settings, keys)
 
     def code(self, features: SiftFeatures) -> CodedFrame:
         width = self._colour_width if features.pyramid.has_colour else self._grey_width

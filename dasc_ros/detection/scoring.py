@@ -8,7 +8,9 @@ from scipy.special import expit
 
 from dasc_ros.compiled import kernel
 from dasc_ros.detection.candidates import Candidates
+from dasc_ros.detection.scrutiny import Scrutiny
 from dasc_ros.detection.views import NO_VIEW
+from dasc_ros.detection.weights import Revision
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array
 
@@ -35,11 +37,23 @@ class Judged(NamedTuple):
 def view_odds(candidates: Candidates, weights: Mapping[str, float]) -> Array:
     """(modes, TRIED_VIEWS) log-odds that a view's box is right."""
     fits = candidates.fits
-    odds = np.full(fits.views.shape, weights.get("constant", 0.0))
+    odds = np.full(fits.views.shape, weights.get("constant", 0.0), np.float64)
     for name, evidence in candidates.evidence.items():
         odds += weights.get(name, 0.0) * evidence
     is_usable = (fits.views != NO_VIEW) & np.isfinite(odds + fits.boxes.sum(axis=2))
     return np.where(is_usable, odds, _HOPELESS)
+
+
+def revised_odds(odds: Array, scrutiny: Scrutiny, revision: Revision) -> Array:
+    """Each scrutinised mode's views move together, until the best has the odds of all its evidence."""
+    nothing = np.zeros(len(scrutiny.rows))
+    evidence = np.stack([scrutiny.evidence.get(name, nothing) for name in revision.evidence], axis=1)
+    units = np.einsum("ne,eu->nu", evidence, list(revision.evidence.values())) + revision.unit_constants
+    wanted = (np.maximum(units, 0) * revision.units).sum(axis=1) + revision.constant
+    wanted += revision.kept * scrutiny.evidence["odds"]
+    revised = odds.copy()
+    revised[scrutiny.rows] += (wanted - scrutiny.evidence["odds"])[:, None]
+    return revised
 
 
 def judge(

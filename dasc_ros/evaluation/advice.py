@@ -12,7 +12,7 @@ _REMEDIES = {
     Cause.ANOTHER_CLASS: "Add views of both that show where they differ, or make them one class.",
     Cause.UNDER_THRESHOLD: "Add views like the missed ones, or lower the threshold.",
     Cause.BAD_BOX: "Check that its training outlines cover one whole object each, as these labels do.",
-    Cause.TOO_SMALL: "Move the camera closer, or give the detector more pixels.",
+    Cause.TOO_SMALL: "Move the camera closer, or use a larger image with --resolution to match.",
     Cause.DARK: "Add light or exposure, or views in this light.",
     Cause.NO_CANDIDATE: "Add views of the missed sides. If it has little print, try the deep preset.",
 }

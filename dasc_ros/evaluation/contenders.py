@@ -15,6 +15,7 @@ from dasc_ros.io.frames import Frames
 from dasc_ros.io.kinds import bag_files
 from dasc_ros.io.messages import NO_RESULT, read_detections, read_features
 from dasc_ros.records import Result
+from dasc_ros.settings.frame_size import settings_for
 
 
 class Answer(NamedTuple):
@@ -27,10 +28,11 @@ class ModelContender:
     labels_images = True
     floor = 0.0  # the score under which it has no detections
 
-    def __init__(self, path: Path, min_score: float | None) -> None:
+    def __init__(self, path: Path, min_score: float | None, resolution: int | None = None) -> None:
         from dasc_ros.recognizer import Recognizer  # not at the top: a recording is scored without numba
 
         self._recognizer = Recognizer.load(path)
+        self._resolution = resolution
         self._is_warm = False
         settings = self._recognizer.model.settings
         self.name, self.detects = str(path), settings.detect
@@ -44,9 +46,11 @@ class ModelContender:
             self._recognizer.warm_up()
             self._is_warm = True
         start = time.perf_counter()
-        result = self._recognizer.recognize(case.image, min_score=0.0)
+        result = self._recognizer.recognize(case.image, min_score=0.0, resolution=self._resolution)
         milliseconds = 1e3 * (time.perf_counter() - start)
-        scale = working_scale(case.image.shape, self._recognizer.model.settings)
+        size = (case.image.shape[1], case.image.shape[0])
+        settings = settings_for(self._recognizer.model.settings, size, self._resolution)
+        scale = working_scale(case.image.shape, settings)
         return Answer(result, milliseconds, min(scale, 1.0))
 
 
@@ -115,14 +119,14 @@ Contender = ModelContender | Recording
 
 @contextmanager
 def open_contender(
-    path: Path, min_score: float | None = None, node: str | None = None
+    path: Path, min_score: float | None = None, node: str | None = None, resolution: int | None = None
 ) -> Iterator[Contender]:
     """`node` chooses among the nodes of a recording."""
     if bag_files(path):
         with Bag(path) as bag:
             yield Recording(bag, node, min_score)
     else:
-        yield ModelContender(path, min_score)
+        yield ModelContender(path, min_score, resolution)
 
 
 def _find_node(bag: Bag, node: str | None) -> str:

@@ -38,6 +38,7 @@ def index_views(views: Sequence[ViewFeatures], atoms: Array, most: int, seed: in
         hulls=np.stack([view.hull for view in views]),
         grids=np.stack([view.grid for view in views]),
         templates=np.stack([view.template for view in views]),
+        details=np.stack([view.detail for view in views]),
         photos=np.array([view.photo for view in views], np.uint64),
         reliefs=Reliefs.joined([view.relief for view in views]),
     )
@@ -46,6 +47,7 @@ def index_views(views: Sequence[ViewFeatures], atoms: Array, most: int, seed: in
 
 def unpack_views(label: str, views: Views, index: FeatureIndex) -> list[ViewFeatures]:
     """The reverse of `index_views`. The stored features then stand in for the old photos."""
+    details = views.details_or_blanks
     by_view = np.argsort(index.views, kind="stable")
     ends = np.bincount(index.views, minlength=len(views)).cumsum()
     return [
@@ -56,6 +58,7 @@ def unpack_views(label: str, views: Views, index: FeatureIndex) -> list[ViewFeat
             hull=views.hulls[at],
             grid=views.grids[at],
             template=views.templates[at],
+            detail=details[at],
             photo=int(views.photos[at]),
             relief=views.reliefs and views.reliefs.row(at),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from dasc_ros.detection.detail import detail_of
 from dasc_ros.detection.index import quantised, restored
 from dasc_ros.detection.templates import COVERAGE, SIDE, packed, sample_template
 from dasc_ros.detection.views import HULL_POINTS
@@ -33,6 +34,7 @@ class ViewFeatures:
     hull: Array
     grid: Array
     template: Array
+    detail: Array
     photo: int = 0  # the checksum of the photo that it came from
     inner_corners: int | None = None  # on its surface, not its outline; unknown for a view from a model
     relief: Reliefs | None = None  # if its pose is known
@@ -51,6 +53,9 @@ def describe_view(
     hull, to_cutout = hull_of(cutout.mask)
     pyramid = build_pyramid(cutout.image, colour=settings.colour_weight > 0)
     grid = _grid_around(hull)
+    placement = np.empty((2, 3))
+    compose(to_cutout, grid, placement)
+    template = _template(pyramid, cutout.mask, placement)
     measured = measure(pyramid, settings, cutout.mask)
     descriptors = [embed(measured, whitening, settings)]
     keypoints = [_in_view(measured.keypoints, to_cutout)]
@@ -65,7 +70,8 @@ def describe_view(
         keypoints=np.concatenate(keypoints),
         hull=hull,
         grid=grid,
-        template=_template(pyramid, cutout.mask, grid, to_cutout),
+        template=template,
+        detail=detail_of(pyramid, placement, template),
         inner_corners=_inner_corners(pyramid, cutout.mask, settings),
     )
 
@@ -127,9 +133,7 @@ def _grid_around(hull: Array) -> Array:
     return np.ascontiguousarray(np.c_[steps.T, corners.mean(axis=0)], np.float64)
 
 
-def _template(pyramid: Pyramid, mask: Array, grid: Array, to_cutout: Array) -> Array:
-    placement = np.empty((2, 3))
-    compose(to_cutout, grid, placement)
+def _template(pyramid: Pyramid, mask: Array, placement: Array) -> Array:
     template = np.zeros((4, SIDE * SIDE), np.float32)
     sample_template(pyramid.planes, pyramid.levels, 3 if pyramid.has_colour else 1, placement, template)
     coverage = build_pyramid(mask * 255, colour=False)

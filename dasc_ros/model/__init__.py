@@ -101,6 +101,12 @@ class Model:
         return own if self.background is None else [*own, self.background.atoms]
 
     @property
+    def dictionary_keys(self) -> list[int]:
+        """For each of `atoms`, a number that its photos decide. None unless the model detects."""
+        keys = [each.views.key for each in self.taught if each.views is not None]
+        return keys and [*keys, 0]
+
+    @property
     def log(self) -> list[Entry]:
         """The photos that it has learned from, as far as they are known: format 1 kept no record."""
         return [] if self.photos is None else self.photos.entries(self._numbers)

@@ -1,6 +1,7 @@
 """Stores a tree of records as one `.npz`: plain arrays beside a JSON header, and no pickle."""
 
 import json
+import math
 import tokenize
 import zipfile
 from collections.abc import Mapping
@@ -22,7 +23,7 @@ _FORMAT = "dasc model"
 _ROOT = "model"
 # What zipfile, NumPy and json raise on a damaged file.
 _BAD_CONTENT = (zipfile.BadZipFile, tokenize.TokenError, SyntaxError, EOFError, RuntimeError, SettingsError)
-_BAD_VALUES = (ValueError, TypeError, LookupError, MemoryError, OverflowError)
+_BAD_VALUES = (ValueError, TypeError, LookupError, OverflowError)
 
 
 def write_archive(path: Path, record: Any) -> None:
@@ -40,14 +41,16 @@ def write_archive(path: Path, record: Any) -> None:
 
 def read_archive(path: Path, kind: type[_Record]) -> _Record:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.infolist()
+            unpacked = sum(entry.file_size for entry in entries)
             if unpacked > min(MAX_MODEL_BYTES, path.stat().st_size):  # models are stored uncompressed
                 raise ModelError(
                     f"{path} claims {unpacked:,} bytes of arrays: more than it holds or may hold"
                 )
-            header = _checked_header(json.loads(bytes(archive["header"])), path)
-            tree = _with_arrays(header["content"], _ROOT, archive, set(archive.files))
+            arrays = {entry.filename.removesuffix(".npy"): _read_array(archive, entry) for entry in entries}
+        header = _checked_header(json.loads(bytes(arrays["header"])), path)
+        tree = _with_arrays(header["content"], _ROOT, arrays)
         return _rebuilt(migrated(tree, header["version"]), kind, _ROOT)
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from error
@@ -60,6 +63,17 @@ def read_archive(path: Path, kind: type[_Record]) -> _Record:
 
 class _UnknownFieldError(Exception):
     """A later release wrote it. To ignore it would change the results, and saving would lose it."""
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    """Its shape is checked first, so that running out of memory is never a sign of damage."""
+    with archive.open(entry) as file:
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if math.prod(shape) * dtype.itemsize != entry.file_size - file.tell():
+            raise ValueError(f"{entry.filename} has another size than it claims")
+        file.seek(0)
+        return np.lib.format.read_array(file)
 
 
 def _checked_header(header: Any, path: Path) -> Any:
@@ -89,12 +103,12 @@ def _without_arrays(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     return value
 
 
-def _with_arrays(value: Any, name: str, arrays: Mapping[str, Array], names: set[str]) -> Any:
+def _with_arrays(value: Any, name: str, arrays: Mapping[str, Array]) -> Any:
     if isinstance(value, dict):
-        return {key: _with_arrays(item, f"{name}.{key}", arrays, names) for key, item in value.items()}
+        return {key: _with_arrays(item, f"{name}.{key}", arrays) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_arrays(item, f"{name}.{at}", arrays, names) for at, item in enumerate(value)]
-    return arrays[name] if value == "array" and name in names else value
+        return [_with_arrays(item, f"{name}.{at}", arrays) for at, item in enumerate(value)]
+    return arrays[name] if value == "array" and name in arrays else value
 
 
 def _rebuilt(value: Any, kind: Any, name: str) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dasc_ros.errors import SettingsError
-from dasc_ros.limits import MAX_FEATURES
+from dasc_ros.limits import MAX_FEATURES, RESOLUTIONS
 from dasc_ros.settings.schema import Checked, setting
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
@@ -12,13 +12,13 @@ DEFAULT_NETWORK = "facebook/dinov2-small"
 @dataclass(frozen=True)
 class FeatureSettings(Checked):
     resolution: int = setting(
-        640, "Images are shrunk to the area of a 4:3 frame of this width", within=(64, 4096)
+        640, "Images are brought to the area of a 4:3 frame of this width", within=RESOLUTIONS
     )
     zoom: float = setting(2.0, "Smaller images are enlarged towards it by at most this", within=(1, 4))
     keypoints: str = setting("corners", "Where features are taken", choices=("corners", "grid"))
-    max_features: int = setting(2000, "Corners in an image, at most", within=(1, MAX_FEATURES))
+    max_features: int = setting(2000, "Corners in an image of that area, at most", within=(1, MAX_FEATURES))
     grid_step: int = setting(8, "Pixels between grid points, on each level", within=(2, 64))
-    levels: int = setting(8, "Pyramid levels with features, each 1.41 times coarser", within=(1, 12))
+    levels: int = setting(8, "Pyramid levels with features, each 1.41 times coarser", within=(1, 16))
     patch_size: float = setting(22.0, "Side of a descriptor's window, in its level's pixels", within=(8, 128))
     oriented: bool = setting(True, "Turn each window with its feature; otherwise it is upright")
     root_sift: bool = setting(True, "Take the square root of the SIFT histograms")
@@ -49,6 +49,15 @@ class DictionarySettings(Checked):
 class DetectorSettings(Checked):
     detect: bool = setting(True, "Find objects and their boxes; otherwise label features and whole images")
     min_score: float = setting(0.5, "Detections that score lower are dropped", within=(0, 1))
+    max_resolution: int = setting(
+        1824,
+        "To detect, a larger frame keeps its pixels up to this width's area, and gets more features",
+        within=RESOLUTIONS,
+        formerly=RESOLUTIONS[0],
+    )
+    max_candidates: int = setting(
+        48, "Places that are verified in a frame; more in a larger one", within=(1, MAX_FEATURES), formerly=48
+    )
     background_atoms: int = setting(4096, "Atoms that stand for everything not taught", within=(1, 65536))
     copies: int = setting(3, "Tilted, blurred and relit copies of each view", within=(0, 32))
     stored_features: int = setting(

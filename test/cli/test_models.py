@@ -1,8 +1,11 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from dasc_ros import Model
+from dasc_ros.editing import locked, remove_class
 from tools import rendering
 from tools.recordings import write_video
 
@@ -60,3 +63,27 @@ def test_training_says_what_it_read_before_it_starts(dasc, data, labelled_split)
     layout, counts = outcome.out.splitlines()[:2]
     assert layout.startswith(f"Read class folders in {data}; YOLO labels in {labelled_split}")
     assert counts == "15 photos: 26 objects of 5 classes, and 1 background photo"
+
+
+def test_add_says_what_it_added_or_replaced(dasc, model_path, class_folders, products, tmp_path):
+    shutil.copy(model_path, "m.dasc")
+    more = rendering.write_class_folders(tmp_path / "more", products[:1], 5, backgrounds=0)
+    (more / "cocoa" / "view_00.jpg").unlink()  # all series of views start from the front
+    (more / "cocoa" / "view_00_mask.png").unlink()
+    assert "Added nothing to cocoa" in dasc("add", "m.dasc", class_folders).out
+    assert "Added 4 views to cocoa: it now has 16" in dasc("add", "m.dasc", more).out
+    assert "Replaced cocoa: it had 16 views, and now has 4" in dasc("add", "m.dasc", more, "--replace").out
+    assert [each.views for each in Model.load("m.dasc").reports] == [4, 12, 12]
+
+
+def test_two_edits_at_once_both_land(model_path, tmp_path):
+    model = shutil.copy(model_path, tmp_path / "m.dasc")
+    (tmp_path / "link.dasc").symlink_to(model)
+    command = [sys.executable, "-m", "dasc_ros.cli", "remove", tmp_path / "link.dasc", "tea"]
+    with locked(model):
+        first = Model.load(model)
+        second = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        assert "Waiting for another command" in second.stdout.readline()
+        remove_class(first, "pasta").save(model)
+    assert "Removed tea" in second.communicate()[0]
+    assert Model.load(model).classes == ("cocoa",)

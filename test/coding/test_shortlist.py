@@ -14,7 +14,7 @@ def clustered(count, seed):
 @pytest.mark.parametrize("count", [4096, 9001, 70_000])
 def test_most_signals_find_their_best_atom_in_a_few_cells(count):
     atoms, signals = clustered(count, 1), clustered(500, 2)
-    shortlist = shortlist_for(atoms)
+    shortlist = shortlist_for(atoms, np.arange(len(atoms))[::-1])
     assert sorted(shortlist.order) == list(range(count))
     assert shortlist.visits <= len(shortlist.centres) / 4
     found, correlations = AtomIndex(atoms, shortlist).strongest(signals, 8)
@@ -26,9 +26,11 @@ def test_most_signals_find_their_best_atom_in_a_few_cells(count):
 
 def test_equal_atoms_still_fill_the_cells():
     atoms = np.repeat(clustered(2, 1), 2500, axis=0)
-    found, correlations = AtomIndex(atoms, shortlist_for(atoms)).strongest(atoms[[0, -1]], 1)
+    found, correlations = AtomIndex(atoms, shortlist_for(atoms, np.arange(len(atoms))[::-1])).strongest(
+        atoms[[0, -1]], 1
+    )
     assert found[0, 0] < 2500 <= found[1, 0] and correlations == pytest.approx(1, abs=1e-5)
 
 
 def test_a_small_dictionary_is_searched_in_full():
-    assert shortlist_for(clustered(1000, 1)) is None
+    assert shortlist_for(clustered(1000, 1), np.arange(1000)) is None

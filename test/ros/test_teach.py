@@ -1,11 +1,10 @@
+import re
 import shutil
 import time
 from itertools import cycle
 
-import pytest
 from sensor_msgs.msg import CompressedImage
 
-from dasc_ros.errors import DataError
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.messages import read_detections
 from dasc_ros.lesson import Stage
@@ -52,12 +51,14 @@ def test_an_object_that_is_shown_is_then_found_and_the_node_never_stops(
     assert len(list(views.glob("*.jpg"))) == len(list(views.glob("*_mask.png"))) >= 3
 
 
-def test_a_wrong_topic_is_named_beside_those_that_exist(monkeypatch):
-    monkeypatch.setattr(teach, "_PATIENCE_SECONDS", 0.5)
+def test_a_wrong_topic_is_named_beside_those_that_exist_and_leaves_no_files(tmp_path):
     with client_of("/desk") as client:
         client.camera(wait=False)
-        with pytest.raises(DataError, match=r"/webcam: it has no publisher.*--topic.*/desk/image"):
-            next(teach.camera_frames(client.node, "/webcam"))
+        command = ("teach", "mug", "--model", tmp_path / "new" / "kitchen.dasc", "--topic", "/webcam")
+        with Process(program("dasc"), *command) as teacher:
+            assert teacher.finish() == 1, teacher.output
+            assert re.search(r"/webcam: it has no publisher.*--topic.*/desk/image", teacher.output)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_camera_that_sends_only_compressed_frames_is_used_all_the_same(image):
