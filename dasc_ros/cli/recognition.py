@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dasc_ros.cli.destinations import FOLDER, LINES, VIDEO, check_outputs, drawing_kind
 from dasc_ros.cli.terminal import complain, counted, progress, say
+from dasc_ros.detection.depth import with_boxes
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.cameras import Intrinsics
@@ -104,4 +105,5 @@ def _see(
 def _placed(
     recognizer: Recognizer, result: Result, image: Array, camera: Intrinsics, depth: Array | None
 ) -> Result:
-    return recognizer.with_poses(result, image, camera, depth)
+    result = recognizer.with_poses(result, image, camera, depth)
+    return result if depth is None else with_boxes(result, depth, camera, (image.shape[1], image.shape[0]))

@@ -151,6 +151,15 @@ def test_a_bags_depth_and_calibration_give_the_librarys_pose(dasc, mesh_model_pa
     assert "no depth: /camera/depth: the depth is in the frame 'other'" in outcome.err
 
 
+def test_depth_gives_a_box_to_a_class_without_a_3d_model(dasc, model_path, posed_photo, tmp_path):
+    photo, true_pose = posed_photo
+    info = camera_info("/camera/camera_info", START, (640, 480), photo.camera.matrix[0, 0])
+    entries = [*camera([photo.image]), info, depth_image("/camera/depth", START, photo.depth)]
+    found = only_cocoa(dasc("recognize", model_path, write_bag(tmp_path / "rgbd", entries)))
+    assert found["pose"] is None
+    np.testing.assert_allclose(np.array(found["box3d"]["pose"])[:3, 3], true_pose[:3, 3], atol=0.03)
+
+
 def test_a_photo_gets_its_pose_from_a_camera_file(dasc, mesh_model_path, posed_photo, tmp_path):
     photo, true_pose = posed_photo
     write_image("a.png", photo.image)
