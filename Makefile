@@ -36,6 +36,7 @@ test-robot: $(ROBOT_VENV)/.installed $(ROBOT_VENV)/.messages
 
 # The README's robot steps, on Ubuntu's package versions. Needs micromamba.
 test-install: venv
+	rm -rf out/sample
 	$(VENV)/bin/python -m tools.sample_data out/sample
 	.ci/robot-steps 22.04 3.10 out/sample
 	.ci/robot-steps 24.04 3.12 out/sample

@@ -13,8 +13,9 @@ from dasc_ros.io.encodings import decode_image
 from dasc_ros.io.images import write_image
 from dasc_ros.io.messages import NANOSECONDS, read_detections, stamp_of
 from dasc_ros.ros.session import ros_context
-from tools import rendering
+from tools import recordings, rendering
 from tools.harness import NodeProcess, client_of, isolate, program
+from tools.rendering import solids
 
 FRAMES = 12
 
@@ -27,8 +28,10 @@ def main(folder: Path, preset: str = "objects") -> None:
     print("The pictures of this demo are rendered: made-up cartons in front of real photographs.")
     *known, stranger = rendering.products(4)
 
-    print(f"\n1. Rendering 24 views of each of {', '.join(product.name for product in known)}")
-    rendering.write_class_folders(views, known, views=24)
+    meshed, *shown = known
+    print(f"\n1. Making a mesh of {meshed.name}, and 24 views each of {' and '.join(p.name for p in shown)}")
+    solids.write_mesh(views, meshed.name, solids.carton(meshed))
+    rendering.write_class_folders(views, shown, views=24)
     print("\n2. Training (the first run also compiles)")
     dasc("train", views, "-o", model, "--preset", preset)
     print(f"\n3. Rendering a bag of new poses, with {stranger.name}, which was not taught, among them")
@@ -63,6 +66,8 @@ def write_bag(path: Path, known: list[rendering.Product], stranger: rendering.Pr
             ]
             image = rendering.render(placements, rendering.backdrop(0), seed=index).image
             stamp = NANOSECONDS + index * NANOSECONDS // 5
+            focal = rendering.camera_matrix()[0, 0]
+            bag.write(*recordings.camera_info("/demo/camera_info", stamp, (640, 480), focal, "camera"))
             bag.write("/demo/image", stamp, MESSAGES.image(MESSAGES.header(stamp, "camera"), image))
 
 
