@@ -41,11 +41,13 @@ def _changed(dataset: Dataset, classes: tuple[str, ...], outlines: bool = True) 
     return Dataset(classes, samples)
 
 
-def without_four_classes(dataset: Dataset) -> tuple[Model, list[Dataset]]:
+def without_four_classes(
+    dataset: Dataset, name: str = "groceries_20", **changes: object
+) -> tuple[Model, list[Dataset]]:
     """A model without every sixth class, and the photos of each of those."""
     late = dataset.classes[5::6]
-    early = _changed(dataset, tuple(name for name in dataset.classes if name not in late))
-    return trained("groceries_20", early), [_changed(dataset, (name,)) for name in late]
+    early = _changed(dataset, tuple(each for each in dataset.classes if each not in late))
+    return trained(name, early, **changes), [_changed(dataset, (each,)) for each in late]
 
 
 def with_cartons(model: Model) -> Model:

@@ -23,7 +23,7 @@ def learn_whole_images(model: Model, dataset: Dataset, progress: Progress) -> Mo
     """A model that also detects has its dictionaries and reports already."""
     if not dataset.classes:
         return model
-    images, labels = whole_images(dataset, model.whitening, model.settings)
+    images, labels = whole_images(dataset, model.whitening, model.settings, model.describer)
     features = image_features(images, labels, model.settings, progress)
     require_features(dataset.classes, [len(each) > 0 for each in features])
     if not model.settings.detect:

@@ -15,8 +15,9 @@ from dasc_ros.detection.labelling import label_features
 from dasc_ros.detection.objects import Objects
 from dasc_ros.detection.responses import CodedFrame, FrameCoder
 from dasc_ros.errors import DataError, ImageError, SettingsError
+from dasc_ros.features.front_end import main_features
 from dasc_ros.features.sift.colour import in_better_light
-from dasc_ros.features.sift.extraction import SiftFeatures, extract_features
+from dasc_ros.features.sift.extraction import SiftFeatures
 from dasc_ros.features.sift.pyramid import working_scale
 from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io.images import check_size
@@ -107,7 +108,7 @@ class Recognizer:
         return self.poser.with_poses(result, _checked_image(image), camera, depth)
 
     def _look(self, image: Array, settings: Settings) -> _Look:
-        features = extract_features(image, self.model.whitening, settings)
+        features = main_features(image, self.model.whitening, self.model.describer, settings)
         frame = self.coder.code(features)  # sparse codes (Eq. 4) and class responses (Eq. 12)
         objects = self.detector.detect(frame, settings.max_candidates) if self.detector else None
         return _Look(features, frame, objects)

@@ -152,7 +152,7 @@ def _with_calibration(model: Model, views: ViewsByClass, trials: Mapping[str, Tr
     changed = []
     for name, trial in trials.items():
         taught = model.by_name[name]
-        report = report_on(name, views[name], trial, model.settings.min_score)
+        report = report_on(name, views[name], trial, model.settings)
         if report.recall is None:  # too few new photos to hold one out
             report = replace(report, recall=taught.report.recall)
         changed.append(replace(taught, report=report, offset=trial.offset()))

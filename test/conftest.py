@@ -70,6 +70,18 @@ def model_path(class_folders, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def deep_model_path(network_weights, products, tmp_path_factory):
+    """Cocoa, tea and a plain carton, with few patches and collages to keep it quick."""
+    folder = tmp_path_factory.mktemp("deep")
+    views = rendering.write_class_folders(
+        folder / "views", [*products[:2], rendering.plain_product()], views=8
+    )
+    settings = dasc_ros.Settings.preset("deep").changed({"max_patches": 300, "collages": 10})
+    dasc_ros.train(views, settings).save(folder / "deep.dasc")
+    return folder / "deep.dasc"
+
+
+@pytest.fixture(scope="session")
 def recognizer(model_path):
     return dasc_ros.Recognizer.load(model_path)
 

@@ -16,6 +16,7 @@ EXPERIMENTS = {
     "readings": readings.run,
     "categories": categories.run,
     "all-classes": categories.run_on_all_classes,
+    "patches": categories.run_on_patches,
     "timing": encoders.run_timing,
 }
 

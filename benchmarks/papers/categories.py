@@ -23,11 +23,16 @@ def run_on_all_classes(data: Path, seeds: Sequence[int]) -> None:
     _report("101 classes", [draw_from(data / "caltech101", seeds[0], 101)])
 
 
-def _report(title: str, draws: Sequence[Draw]) -> None:
-    preset, results = Settings.preset("categories"), []
+def run_on_patches(data: Path, seeds: Sequence[int]) -> None:
+    _report("20 classes, on patches", [draw_from(data / "caltech101", seed) for seed in seeds], patches=True)
+
+
+def _report(title: str, draws: Sequence[Draw], patches: bool = False) -> None:
+    preset, results = Settings.preset("categories").changed({"patches": patches}), []
+    name = "patches" if patches else "categories"
     for draw in draws:
         settings = preset.changed({"seed": draw.seed})
-        results.append(kept(f"categories-{draw.name}", settings, partial(_measure, draw, settings)))
+        results.append(kept(f"{name}-{draw.name}", settings, partial(_measure, draw, settings)))
     row = [title, len(draws), spread([each["accuracy"] for each in results])]
     row += [f"{max(each[key] for each in results):.0f}" for key in ("model_mb", "peak_mb")]
     print_table(["`categories`", "Draws", "Accuracy", "Model file, MB", "Peak memory, MB"], [row])

@@ -9,7 +9,8 @@ from dasc_ros.classification.described import Described
 from dasc_ros.detection.labelling import NO_OWNER, FeatureLabels
 from dasc_ros.detection.objects import Objects
 from dasc_ros.detection.responses import CodedFrame
-from dasc_ros.features.sift.extraction import SiftFeatures, descriptor_width
+from dasc_ros.features.front_end import main_width
+from dasc_ros.features.sift.extraction import SiftFeatures
 from dasc_ros.records import Array
 from dasc_ros.settings import Settings
 
@@ -29,7 +30,7 @@ class Ranker:
             return np.zeros(0)
         if objects is not None and self._settings.classifier == "response":
             return self._by_labelled_features(frame, labels, objects)
-        missing = descriptor_width(self._settings) - frame.descriptors.shape[1]
+        missing = main_width(self._settings) - frame.descriptors.shape[1]
         descriptors = np.pad(frame.descriptors, ((0, 0), (0, missing)))
         described = Described(frame.keypoints[:, :2] / frame.pyramid.size, descriptors)
         return self._classifier.scores(described, frame.codes if frame.codes.shape[1] else None)

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from dasc_ros.coding.dictionary import GlobalDictionary, response_shares
 from dasc_ros.coding.search import unit_rows
-from dasc_ros.features.sift.extraction import SiftFeatures, descriptor_width
+from dasc_ros.features.front_end import main_width
+from dasc_ros.features.sift.extraction import SiftFeatures
 from dasc_ros.features.sift.pyramid import Pyramid
 from dasc_ros.records import Array
 from dasc_ros.settings.method import MethodSettings
@@ -33,8 +34,8 @@ class FrameCoder:
 
     def __init__(self, dictionaries: Sequence[Array], keys: Sequence[int], settings: MethodSettings) -> None:
         # To detect, a grey frame is coded against the atoms' SIFT part alone.
-        self._colour_width = descriptor_width(settings)
-        self._grey_width = descriptor_width(settings, colour=not settings.detect)
+        self._colour_width = main_width(settings)
+        self._grey_width = main_width(settings, colour=not settings.detect)
         self.widths = sorted({self._colour_width, self._grey_width})
         self.has_atoms = len(dictionaries[0]) > 0
         self._by_width: dict[int, GlobalDictionary] = {}

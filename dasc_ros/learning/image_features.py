@@ -6,7 +6,9 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from dasc_ros.features.sift.extraction import Whitening, embed, measure, pyramid_of
+from dasc_ros.features.front_end import main_features
+from dasc_ros.features.patches.describer import PatchDescriber
+from dasc_ros.features.sift.extraction import Whitening
 from dasc_ros.features.sift.pyramid import rescaled, working_scale
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress
 from dasc_ros.settings.method import MethodSettings
@@ -14,9 +16,14 @@ from dasc_ros.threads import map_in_order
 
 LazyFeatures = Callable[[], tuple[Array, Array]]
 
+_REMEMBERED = 3000  # images whose patches are kept, at 250 kB each: every image is asked for twice
+
 
 def whole_images(
-    dataset: Dataset, whitening: Whitening | None, settings: MethodSettings
+    dataset: Dataset,
+    whitening: Whitening | None,
+    settings: MethodSettings,
+    describer: PatchDescriber | None = None,
 ) -> tuple[list[LazyFeatures], Array]:
     """For each labelled object, a call that gives its features' positions, as fractions, and their
     descriptors; and its class's index. A labelled box is cropped, and counts as a whole image."""
@@ -27,10 +34,10 @@ def whole_images(
         whole = (_crop(photo, instance) for instance in photo.objects)
         return [rescaled(np.array(image), min(working_scale(image.shape, settings), 1)) for image in whole]
 
+    @lru_cache(maxsize=_REMEMBERED if settings.patches_alone else 0)
     def features(number: int, at: int) -> tuple[Array, Array]:
-        pyramid = pyramid_of(crops(number)[at], settings)
-        measured = measure(pyramid, settings)
-        return measured.keypoints[:, :2] / pyramid.size, embed(measured, whitening, settings)
+        found = main_features(crops(number)[at], whitening, describer, settings)
+        return found.keypoints[:, :2] / found.pyramid.size, found.descriptors
 
     images: list[LazyFeatures] = [
         partial(features, number, at)

@@ -7,6 +7,7 @@ import numpy as np
 from dasc_ros.learning.calibration import Trial
 from dasc_ros.learning.view_features import ViewFeatures
 from dasc_ros.records import ClassReport
+from dasc_ros.settings.method import MethodSettings
 
 _PLAIN = 12  # corners on the surface in a typical view
 _FEW_VIEWS = 8
@@ -14,14 +15,16 @@ _LOW_RECALL = 0.4
 _OFTEN = 0.25  # of a class's held-out objects
 
 
-def report_on(name: str, views: Sequence[ViewFeatures], trial: Trial, min_score: float) -> ClassReport:
+def report_on(
+    name: str, views: Sequence[ViewFeatures], trial: Trial, settings: MethodSettings
+) -> ClassReport:
     counted = [view.inner_corners for view in views if view.inner_corners is not None]
     corners = int(np.median(counted or [_PLAIN]))
-    recall, warnings = trial.recall(min_score), []
-    if corners < _PLAIN:
+    recall, warnings = trial.recall(settings.min_score), []
+    if corners < _PLAIN and not settings.patches:
         warnings.append(
             f"it has almost no texture ({corners} corners on its surface in a typical view), "
-            "so it will often be missed; closer, sharper photos or a label on it would help"
+            "so it will often be missed; the preset `deep`, sharper photos or a label on it would help"
         )
     for rival, count in trial.taken_for.most_common(2):
         if count >= max(_OFTEN * trial.objects, min(2, trial.objects)):

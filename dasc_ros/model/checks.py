@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dasc_ros.errors import ModelError
+from dasc_ros.features.front_end import main_width
 from dasc_ros.features.sift.descriptors import SIFT_SIZE
-from dasc_ros.features.sift.extraction import descriptor_width
 from dasc_ros.limits import MAX_CLASSES
 from dasc_ros.records import NO_LABEL, is_array
 
@@ -40,7 +40,7 @@ def check_model(model: Model) -> None:
     if (model.classifier is not None) != (settings.classifier == "svm"):
         raise ModelError("its classifier does not fit its settings")
     if model.classifier is not None:
-        model.classifier.check(count, descriptor_width(settings), settings)
+        model.classifier.check(count, main_width(settings), settings)
 
 
 def _whitening_fits(model: Model) -> bool:
@@ -74,11 +74,11 @@ def _patches_fit(model: Model) -> bool:
 def _background_fits(model: Model) -> bool:
     if model.background is None:
         return not model.settings.detect
-    return model.settings.detect and model.background.fits(descriptor_width(model.settings))
+    return model.settings.detect and model.background.fits(main_width(model.settings))
 
 
 def _class_fits(taught: TaughtClass, settings: Settings) -> bool:
-    width = descriptor_width(settings)
+    width = main_width(settings)
     if not (taught.dictionary.fits(width, settings) and 0 <= taught.report.views < 2**31):
         return False
     if taught.views is None or taught.index is None:

@@ -90,3 +90,8 @@ class PatchSettings(Checked):
 @dataclass(frozen=True)
 class MethodSettings(PatchSettings, DetectorSettings, DictionarySettings, FeatureSettings):
     seed: int = setting(0, "The same seed and photos give the same model", within=(0, 2**32 - 1))
+
+    @property
+    def patches_alone(self) -> bool:
+        """Whether patches take SIFT's place, rather than stand beside it."""
+        return self.patches and not self.detect

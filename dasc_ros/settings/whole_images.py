@@ -55,9 +55,12 @@ class ClassifierSettings(MethodSettings):
     @property
     def branches(self) -> tuple[Branch, ...]:
         """In the `located` form, positions stand in for the pyramid's finest level."""
+        pairs = [(self.encoder, self.form), (self.joined_encoder, self.joined_form)]
+        if self.patches_alone:  # the other forms rearrange SIFT's histograms
+            pairs = list(dict.fromkeys((encoder, "plain") for encoder, _ in pairs))
         return tuple(
             Branch(encoder, form, max(self.pooling_levels - (form == "located"), 1))
-            for encoder, form in ((self.encoder, self.form), (self.joined_encoder, self.joined_form))
+            for encoder, form in pairs
             if encoder != "none"
         )
 

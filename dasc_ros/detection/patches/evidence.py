@@ -8,7 +8,7 @@ from scipy.special import logit
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array
 
-# A logistic regression on held-out training photos, by `benchmarks.joint_weights`.
+# A logistic regression on held-out training photos, by `python -m benchmarks.deep DATA score`.
 JOINT_WEIGHTS = {
     "gallery": 4.0,
     "response": 4.0,

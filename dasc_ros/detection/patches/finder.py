@@ -81,7 +81,7 @@ class PatchFinder:
             masks=masks,
             outlined=outlined_boxes(looks, masks).clip(0, picture.shape[1::-1] * 2),
             detail=_detail(looks, masks),
-            responses=_responses_under(masks, looks.windows, coded)[:, :-1],
+            responses=responses_under(masks, looks.windows, coded)[:, :-1],
             regressed=product(kin, self._coefficients),
             nearest=np.stack([kin[:, own].max(axis=1, initial=0) for own in self._entries], axis=1),
         )
@@ -109,7 +109,8 @@ class PatchFinder:
         return Proposals(boxes[chosen], np.array(strengths)[chosen])
 
 
-def _responses_under(masks: Array, windows: Array, coded: CodedPatches) -> Array:
+def responses_under(masks: Array, windows: Array, coded: CodedPatches) -> Array:
+    """(masks, dictionaries): the mean shares of the frame's patches under each mask."""
     cells, count = coded.patches.cells, len(coded.shares)
     steps = (np.arange(MASK_SIDE) + 0.5)[:, None] / MASK_SIDE
     points = (windows[:, None, :2] + steps * (windows[:, 2:] - windows[:, :2])[:, None]) / PATCH

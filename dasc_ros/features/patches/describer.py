@@ -24,6 +24,10 @@ class PatchDescriber:
     def network(self) -> Network:
         return Network(self.weights)
 
+    def __reduce__(self) -> tuple:
+        """A running network cannot be pickled or copied."""
+        return PatchDescriber, (self.weights, self.projection)
+
     def patches_of(self, picture: Array, most: int) -> Patches:
         """Their features are unit descriptors. `most` is for a usual frame."""
         patches = describe_patches(self.network, picture, round(most * frames_in(picture)))

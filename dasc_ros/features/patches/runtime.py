@@ -1,6 +1,7 @@
 """Writes ONNX graphs and runs them. A model file holds only numbers, so no graph comes from outside."""
 
 import importlib
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -61,15 +62,16 @@ class Program:
 
     def __init__(self, graph: bytes) -> None:
         self._runtime, self._graph = from_extra("onnxruntime"), graph
-        self._sessions: dict[int, Any] = {}
+        self._sessions: dict[tuple[int, int], Any] = {}
         self._lock = threading.Lock()
 
     def run(self, inputs: Mapping[str, Array]) -> Array:
         threads = free_threads()
+        key = (os.getpid(), threads)  # a session's threads do not survive a fork
         with self._lock:
-            if threads not in self._sessions:
-                self._sessions[threads] = self._session(threads)
-        return self._sessions[threads].run(None, inputs)[0]
+            if key not in self._sessions:
+                self._sessions[key] = self._session(threads)
+        return self._sessions[key].run(None, inputs)[0]
 
     def _session(self, threads: int) -> Any:
         options = self._runtime.SessionOptions()

@@ -124,6 +124,8 @@ def _is_pinned(path: Path) -> bool:
 
 def _converted(tensors: Mapping[str, Array]) -> Weights:
     tensors = {name: np.asarray(tensor, np.float32) for name, tensor in tensors.items()}
+    if "embeddings.register_tokens" in tensors:
+        raise ValueError("a variant with more tokens")
     kernel = tensors["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)[:, :, ::-1]
     kernel = kernel / _PIXEL_SPREAD[:, None]
     bias = tensors["embeddings.patch_embeddings.projection.bias"] - (_PIXEL_MEAN @ kernel).sum(axis=(0, 1))

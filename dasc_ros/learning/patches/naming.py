@@ -23,7 +23,7 @@ _ATOMS = 128  # of a class, at most
 _PATCHES_AN_ATOM = 6
 _CLASS_PATCHES = 3000
 _BACKGROUND_PARTS = 8  # each is learned like a class
-_NEGATIVE_SHARE = 0.1  # of the setting's weight: classes share most of what the network sees
+NEGATIVE_SHARE = 0.1  # of the setting's weight: classes share most of what the network sees
 _PATCH_SHRINKAGE, _GALLERY_SHRINKAGE = 0.3, 1.0
 
 CLASS_ENTRIES, BACKGROUND_ENTRIES = 4200, 2000  # in all; the regression costs their number cubed
@@ -56,7 +56,7 @@ def learn_patch_dictionaries(
     evening = evened_within(unchanged, groups[: len(classes) + 1], _PATCH_SHRINKAGE)
     groups = [evening(each) for each in groups]
     everything = sum(map(second_moment, groups[: len(classes)]))
-    settings = replace(coding_settings(settings), negative_weight=_NEGATIVE_SHARE * settings.negative_weight)
+    settings = replace(coding_settings(settings), negative_weight=NEGATIVE_SHARE * settings.negative_weight)
 
     def learn(at: int) -> Array:
         has_rivals = at < len(classes) > 1

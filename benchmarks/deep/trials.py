@@ -1,12 +1,9 @@
-"""Fits the weights of the `deep` preset's score, on training photos that each model has not seen.
+"""Close looks at training photos that each model has not seen.
 
-    python -m benchmarks.joint_weights DATA_FOLDER
-
-The close looks are kept in out/joint; delete that after a change to anything before the verdicts.
+They are kept in out/joint; delete that after a change to anything before the verdicts.
 """
 
 import pickle
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -15,14 +12,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from dasc_ros import Recognizer, Settings
-from dasc_ros.detection.patches.evidence import CornerFinds, Inspected, evidence_for
-from dasc_ros.detection.patches.verdicts import blended_boxes
+from dasc_ros.detection.patches.evidence import CornerFinds, Inspected
 from dasc_ros.features.sift.pyramid import working_scale
-from dasc_ros.geometry.boxes import mask_box, overlaps
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.joining import FAINTEST_FIND
 from dasc_ros.learning.photo_log import new_photos
@@ -115,30 +110,3 @@ def kept(name: str, compute: Callable[[], list[Case]]) -> list[Case]:
         OUT.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps([tuple(case) for case in compute()]))
     return [Case(*fields) for fields in pickle.loads(path.read_bytes())]
-
-
-def fitted_weights(cases: Sequence[Case]) -> dict[str, float]:
-    """Each candidate counts with the classes that anything speaks for."""
-    rows, hits = [], []
-    for seen, corners, owners, boxes in cases:
-        if seen is None:
-            continue
-        found = blended_boxes(seen, corners)
-        evidence = evidence_for(seen, found, corners)
-        is_open = (seen.regressed > 0.03) | (seen.responses > 0.1) | (evidence["corner_odds"] > 2)
-        rows.append(np.stack(np.broadcast_arrays(*evidence.values()), axis=2)[is_open])
-        is_right = (overlaps(found, boxes) >= 0.5) @ (owners[:, None] == np.arange(is_open.shape[1]))
-        hits.append(is_right[is_open])
-    regression = LogisticRegression(C=3, fit_intercept=False, max_iter=1000)
-    weights = regression.fit(np.concatenate(rows), np.concatenate(hits)).coef_[0]
-    return dict(zip(evidence, weights.round(2).tolist(), strict=True))
-
-
-def main() -> None:
-    cases = [case for name, compute in trials(Path(sys.argv[1])).items() for case in kept(name, compute)]
-    for name, weight in fitted_weights(cases).items():
-        print(f'    "{name}": {weight},')
-
-
-if __name__ == "__main__":
-    main()
