@@ -19,7 +19,7 @@ from dasc_ros.io.photo_depth import read_depth
 from dasc_ros.records import Array, Instance, Photo
 from tools.rendering.posed import heap
 
-_IN_A_HEAP = 4
+_IN_A_HEAP = 5
 _WORST = 0.1  # metres
 
 
@@ -48,7 +48,19 @@ def rendered_frames(meshes: Mapping[str, Mesh], backgrounds: Path, seeds: range)
         if seed % 2:
             background = cv2.resize(background, (6, 5), interpolation=cv2.INTER_AREA)
         names = random.permutation(sorted(meshes))[:_IN_A_HEAP].tolist()
-        yield heap({name: meshes[name] for name in names}, background, random)
+        yield heap({name: _as_made(meshes[name], random) for name in names}, background, random)
+
+
+def _as_made(mesh: Mesh, random: np.random.Generator) -> Mesh:
+    """No real thing is quite its mesh: its size is a little off, and every third is partly reprinted."""
+    middle, stretch, parts = mesh.bounds.mean(axis=0), random.normal(1, 0.012, 3), []
+    for part in mesh.parts:
+        height, width = part.texture.shape[:2]
+        is_new = cv2.resize(random.random((7, 7)), (width, height)) > random.choice([1, 1, 0.55])
+        elsewhere = np.roll(part.texture, random.integers(height // 8 + 1, size=2), (0, 1))
+        texture = np.where(is_new[..., None], elsewhere, part.texture)
+        parts.append(part._replace(vertices=middle + (part.vertices - middle) * stretch, texture=texture))
+    return Mesh(tuple(parts))
 
 
 class Errors(NamedTuple):

@@ -24,7 +24,7 @@ from dasc_ros.geometry.rigid import moved, pose_of
 from dasc_ros.pose.closeup import closeup_of
 from dasc_ros.pose.estimator import Judged, PoseEstimator
 from dasc_ros.pose.evidence import Evidence
-from dasc_ros.pose.landmarks import PointMatches, landmarks_in
+from dasc_ros.pose.landmarks import PointMatches, landmarks_in, starts_from
 from dasc_ros.pose.search import Clues
 from dasc_ros.pose.shape import Shape
 from dasc_ros.pose.weights import WEIGHTS, PoseWeights
@@ -104,7 +104,8 @@ def outcome_of(case: Case, has_depth: bool, estimator: PoseEstimator, gauge: Gau
     closeup = closeup_of(
         photo.image, photo.depth if has_depth else None, photo.camera, case.box, shape.diameter
     )
-    search, *rounds = estimator.rounds(closeup, landmarks_in(closeup, photo.camera, shape, case.matches))
+    landmarks = landmarks_in(closeup, photo.camera, shape, case.matches)
+    search, *rounds = estimator.rounds(closeup, landmarks, starts_from(landmarks, closeup))
     last, best = rounds[-1], rounds[-1].odds.argmax()
     if case.truth is None:
         return Outcome([], last.evidence[best], np.inf, np.inf, np.inf)

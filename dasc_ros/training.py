@@ -3,7 +3,7 @@
 A new model is an empty one that learns all its classes, so what is added later takes the same path.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,13 +25,13 @@ from dasc_ros.learning.photo_log import NewPhotos, new_photos, with_entries
 from dasc_ros.learning.repeats import without_repeated_views
 from dasc_ros.learning.reports import report_on
 from dasc_ros.learning.segmentation import find_extents
-from dasc_ros.learning.shapes import LearnedShapes, learn_shapes
 from dasc_ros.learning.view_features import ViewFeatures, sample_descriptors
 from dasc_ros.model import Model, TaughtClass
 from dasc_ros.patch_training import learn_patches, with_less_memory, without_examples_from
 from dasc_ros.recognizer import Recognizer
 from dasc_ros.records import Dataset, Progress, silent
 from dasc_ros.settings import Settings
+from dasc_ros.shape_training import learn_solids, with_shapes, without_old_frames
 from dasc_ros.threads import map_in_order
 
 Data = str | Path | Sequence[str | Path] | Dataset
@@ -60,14 +60,11 @@ def empty_model(dataset: Dataset, settings: Settings, progress: Progress) -> Mod
 
 def learn_photos(model: Model, photos: NewPhotos, progress: Progress) -> Model:
     """`model` with what the photos show: new classes, and more views of known ones."""
-    dataset = photos.dataset
-    if model.settings.detect:
-        dataset = find_extents(dataset, progress)
+    solids = learn_solids(model, photos.dataset, progress)
+    dataset = find_extents(solids.dataset, progress) if model.settings.detect else solids.dataset
     with threadpool_limits(1):  # our own pool keeps the cores busy
         if model.settings.detect:
-            solids = learn_shapes(dataset, model.shapes, progress)
-            model = _learn_objects(_without_reliefs(model, solids.reframed), solids.dataset, progress)
-            model = _with_shapes(model, solids)
+            model = with_shapes(_learn_objects(without_old_frames(model, solids), dataset, progress), solids)
         if not model.settings.detect or model.settings.classifier == "svm":
             model = learn_whole_images(model, dataset, progress)
     model = model.with_log(with_entries(model.log, photos.entries, dataset.samples))
@@ -157,23 +154,6 @@ def _with_calibration(model: Model, views: ViewsByClass, trials: Mapping[str, Tr
             report = replace(report, recall=taught.report.recall)
         changed.append(replace(taught, report=report, offset=trial.offset()))
     return model.with_classes(changed)
-
-
-def _without_reliefs(model: Model, names: Collection[str]) -> Model:
-    known = [each for each in model.taught if each.name in names]
-    return model.with_classes(
-        [replace(each, views=replace(each.views, reliefs=None)) for each in known if each.views]
-    )
-
-
-def _with_shapes(model: Model, learned: LearnedShapes) -> Model:
-    taught = model.by_name
-    for name, shape in learned.shapes.items():
-        taught[name] = replace(taught[name], shape=shape)
-    for name, warning in learned.warnings.items():
-        report = taught[name].report
-        taught[name] = replace(taught[name], report=replace(report, warnings=(*report.warnings, warning)))
-    return model.with_classes(list(taught.values()))
 
 
 def as_dataset(data: Data, progress: Progress) -> Dataset:

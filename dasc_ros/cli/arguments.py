@@ -185,6 +185,8 @@ def _teach(command: ArgumentParser) -> None:
     add("name", metavar="NAME", help="what to call the object")
     add("--model", metavar="MODEL", type=Path, required=True, help="the model file to change or create")
     add("--topic", metavar="T", help="the camera (default: that of the running node, or else `image`)")
+    add("--depth", metavar="T", help="its registered depth, for a 3D model (default: likewise, or `depth`)")
+    add("--camera-info", metavar="T", help="its calibration (default: likewise, or beside the camera)")
     add("--views", metavar="FOLDER", type=Path, help="where the views are kept (default: beside MODEL)")
     add(
         "--seconds", metavar="S", type=_number(float, 1, 3600), default=10.0, help="how long to watch it turn"

@@ -31,13 +31,14 @@ def play(options: Namespace) -> None:
 def teach(options: Namespace) -> None:
     _need_ros("teach")
     from dasc_ros.cli.models import print_changes
+    from dasc_ros.ros.lesson_camera import Topics
     from dasc_ros.ros.teach import teach
 
     check_outputs([], (options.model, MODEL), (options.views, FOLDER))
     edit = teach(
         options.name,
         options.model,
-        topic=options.topic,
+        topics=Topics(options.topic, options.depth, options.camera_info),
         folder=options.views,
         seconds=options.seconds,
         replace=options.replace,

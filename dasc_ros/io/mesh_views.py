@@ -14,7 +14,8 @@ from dasc_ros.geometry.rigid import looking_along, pose_of, rotation_about, spre
 from dasc_ros.io.images import decode_bytes, encode_image
 from dasc_ros.records import Array, Instance, Photo, Sample
 
-_VIEWS = 96  # 21 degrees apart
+DIRECTIONS = spread_directions(96)  # 21 degrees apart: along which each view looks, in the mesh's frame
+
 _SIZE = (640, 480)
 _DISTANCE = 3.5  # in diameters: about where a camera sees a thing that a robot will take
 _PIXELS_ACROSS = (230, 310)  # the diameter in a view; studying shrinks larger objects anyway
@@ -31,7 +32,10 @@ class _Rendered(NamedTuple):
 
 
 def mesh_views(mesh: Mesh, name: str, source: str) -> list[Sample]:
-    loads = (partial(_load, cache(partial(_rendered, mesh, at)), mesh.diameter, name) for at in range(_VIEWS))
+    loads = (
+        partial(_load, cache(partial(_rendered, mesh, at)), mesh.diameter, name)
+        for at in range(len(DIRECTIONS))
+    )
     return [
         Sample(f"{source}#{at}", (name,), load, has_depth=True, has_pose=True)
         for at, load in enumerate(loads)
@@ -59,7 +63,7 @@ def _random_light(random: np.random.Generator) -> Light:
 def _rendered(mesh: Mesh, number: int) -> _Rendered:
     random = np.random.default_rng(number)
     roll = rotation_about((0, 0, random.uniform(0, 2 * np.pi)))
-    rotation = roll @ looking_along(spread_directions(_VIEWS)[number])
+    rotation = roll @ looking_along(DIRECTIONS[number])
     pose = pose_of(rotation, (0, 0, _DISTANCE * mesh.diameter) - rotation @ mesh.bounds.mean(axis=0))
     focal, (width, height) = _DISTANCE * random.uniform(*_PIXELS_ACROSS), _SIZE
     camera = Intrinsics(

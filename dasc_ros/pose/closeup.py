@@ -5,6 +5,7 @@ same everywhere. A pixel has four channels: lightness, two opponent colours, and
 belongs to the detection's box than to the surroundings. Here the middle of the first pixel is at 0.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -20,13 +21,14 @@ LIGHTNESS, RED_GREEN, YELLOW_BLUE, BELONGING = range(4)
 COLOUR, SLOPE_X, SLOPE_Y = 0, 4, 8  # where each four channels start in a level's pixel
 COLOUR_CHANNELS, HUE_CHANNELS = np.array([1, 1, 1, 0], np.float32), np.array([0, 1, 1, 0], np.float32)
 
-_SIZE = 84  # pixels: the root of the box's area
+_SIZE = 80  # pixels: the root of the box's area
 _LONGEST = 160
-_MARGIN = 24
+_MARGIN = 20
 _CELL = 8  # the lens is followed exactly at this spacing, and linearly in between
 _DARKNESS = 45  # added to B + G + R, so that noise in the dark has no strong colour
 _FAINT_SLOPE = 0.012  # a pixel; about a camera's noise
 _BELONGING_GAIN = 3.0  # its slope across a clean rim becomes about 1
+_NO_DEPTH = np.zeros((1, 1), np.float32)
 _BINS = (8, 20, 20)
 
 
@@ -42,90 +44,130 @@ class Closeup(NamedTuple):
     has_colour: bool
     rotation: Array  # from the real camera's frame to this one's
 
-    def pixels(self, rays: Array) -> Array:
-        """Where the real camera's rays, as N x 2, show."""
-        turned = rays @ self.rotation[:, :2].T + self.rotation[:, 2]
-        return self.focal * turned[:, :2] / turned[:, 2:] + self.centre
+
+class _Sampled(NamedTuple):
+    colours: Array
+    is_seen: Array
+    depth: Array
 
 
 def closeup_of(image: Array, depth: Array | None, camera: Intrinsics, box: Box, diameter: float) -> Closeup:
+    """`depth` is float32 metres."""
     left, top, right, bottom = box
     x, y = (left + right) / 2, (top + bottom) / 2
-    rays = camera.points([(left, y), (x, top), (right, y), (x, bottom), (x, y)], np.ones(5))
+    rays = np.ones((5, 3))
+    rays[:, :2] = camera.rays([(left, y), (x, top), (right, y), (x, bottom), (x, y)])
     rotation = looking_along(rays[4])
-    turned = rays[:4] @ rotation.T
-    sides = turned[range(4), [0, 1, 0, 1]] / turned[:, 2]
-    extent = np.maximum(sides[2:] - sides[:2], 1e-6)
-    focal = float(min(_SIZE / extent.prod() ** 0.5, _LONGEST / extent.max()))
-    cells = np.ceil((focal * extent + 2 * _MARGIN) / _CELL).astype(int)
-    centre = (cells * _CELL - 1) / 2
-    sources, rays_z = _sources(camera, rotation, focal, cells)
-    own_box = tuple((focal * sides + np.tile(centre, 2)).tolist())
+    turned = (rays @ rotation.T).tolist()
+    sides = [turned[at][at % 2] / turned[at][2] for at in range(4)]
+    wide, high = max(sides[2] - sides[0], 1e-6), max(sides[3] - sides[1], 1e-6)
+    focal = min(_SIZE / (wide * high) ** 0.5, _LONGEST / max(wide, high))
+    cells = [math.ceil((focal * each + 2 * _MARGIN) / _CELL) for each in (wide, high)]
+    centre = (cells[0] * _CELL - 1) / 2, (cells[1] * _CELL - 1) / 2
+    own_box: Box = tuple(focal * sides[at] + centre[at % 2] for at in range(4))
+    sampled = _sampled(image, depth, _sources(camera, rotation, focal, cells), diameter)
+    has_colour = _mark_belonging(sampled.colours, sampled.is_seen, own_box)
     height, width = image.shape[:2]
-    is_seen = cv2.inRange(sources, (0, 0), (width, height)) > 0
-    colours = channels_of(_resampled(image, sources))
-    has_colour = _mark_belonging(colours, is_seen, own_box)
-    depths = _depths(depth, sources, (width, height)) / (rays_z * np.float32(diameter))
-    is_cut = (left < 2, top < 2, right > width - 2, bottom > height - 2)
-    noise = _depth_noise(depths, own_box, diameter)
     return Closeup(
-        _levels(colours),
-        is_seen,
-        depths,
-        noise,
-        focal,
-        tuple(centre.tolist()),
-        own_box,
-        is_cut,
-        has_colour,
-        rotation,
+        levels=_levels(sampled.colours),
+        is_seen=sampled.is_seen,
+        depth=sampled.depth,
+        depth_noise=0.0 if depth is None else _depth_noise(sampled.depth, own_box, diameter),
+        focal=focal,
+        centre=centre,
+        box=own_box,
+        is_cut=(bool(left < 2), bool(top < 2), bool(right > width - 2), bool(bottom > height - 2)),
+        has_colour=has_colour,
+        rotation=rotation,
     )
 
 
-def _sources(camera: Intrinsics, rotation: Array, focal: float, cells: Array) -> tuple[Array, Array]:
-    """For each pixel, its place in the frame, and the real camera's z for a z of 1."""
-    across, down = ((np.arange(count + 2) - (count + 1) / 2) * (_CELL / focal) for count in cells)
+def _sources(camera: Intrinsics, rotation: Array, focal: float, cells: list[int]) -> Array:
+    """At each corner of the cells: the place in the frame, the real camera's z for a z of 1, and a 0."""
+    across, down = ((np.arange(count + 1) - count / 2) * (_CELL / focal) for count in cells)
     rays = across[:, None] * rotation[0] + down[:, None, None] * rotation[1] + rotation[2]
-    rays[..., 2] = np.maximum(rays[..., 2], 0.05)
-    coarse = camera.project(rays).reshape(*rays.shape[:2], 2), rays[..., 2]
-    places, z = (cv2.resize(each.astype(np.float32), None, fx=_CELL, fy=_CELL) for each in coarse)
-    return places[_CELL:-_CELL, _CELL:-_CELL], z[_CELL:-_CELL, _CELL:-_CELL]
+    sources = np.zeros((*rays.shape[:2], 4), np.float32)
+    sources[..., 2] = rays[..., 2] = np.maximum(rays[..., 2], 0.05)
+    sources[..., :2] = camera.project(rays).reshape(*rays.shape[:2], 2)
+    return sources
 
 
-def _resampled(image: Array, sources: Array) -> Array:
+def _sampled(image: Array, depth: Array | None, sources: Array, diameter: float) -> _Sampled:
     """Halves the part of the image that is needed until sampling it no longer aliases."""
-    row, column = sources.shape[0] // 2, sources.shape[1] // 2
-    spacing = float(np.linalg.norm(sources[row, column + 1] - sources[row, column]))
-    ends = np.array(image.shape[1::-1])
-    start = np.clip(sources[::_CELL, ::_CELL].min(axis=(0, 1)) - 2 * spacing, 0, ends - 1).astype(int)
-    stop = np.clip(sources[::-_CELL, ::-_CELL].max(axis=(0, 1)) + 2 * spacing, start + 1, ends).astype(int)
-    part, scale = image[start[1] : stop[1], start[0] : stop[0]], 1.0
+    height, width = image.shape[:2]
+    left, top, right, bottom, spacing = _reach_of(sources, width, height)
+    part, scale = image[top:bottom, left:right], 1.0
     while spacing * scale > 1.6 and min(part.shape[:2]) >= 4:
-        part, scale = (
-            cv2.resize(part[: len(part) & ~1, : part.shape[1] & ~1], None, fx=0.5, fy=0.5),
-            scale / 2,
-        )
-    places = cv2.transform(sources, np.column_stack([scale * np.eye(2), -scale * start - 0.5]))
-    sampled = cv2.remap(part, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return sampled if sampled.ndim == 3 else cv2.cvtColor(sampled, cv2.COLOR_GRAY2BGR)
-
-
-def _depths(depth: Array | None, sources: Array, size: tuple[int, int]) -> Array:
-    depths = np.full(sources.shape[:2], np.nan, np.float32)
-    if depth is not None:
-        _look_up(
-            depth, np.ascontiguousarray(sources), depth.shape[1] / size[0], depth.shape[0] / size[1], depths
-        )
-    return depths
+        part = cv2.resize(part[: len(part) & ~1, : part.shape[1] & ~1], None, fx=0.5, fy=0.5)
+        scale /= 2
+    part = cv2.cvtColor(part, cv2.COLOR_BGR2BGRA if part.ndim == 3 else cv2.COLOR_GRAY2BGRA)
+    depth = _NO_DEPTH if depth is None else depth
+    return _sample(part.astype(np.float32), (left, top), scale, (width, height), depth, sources, diameter)
 
 
 @kernel
-def _look_up(depth: Array, sources: Array, scale_x: float, scale_y: float, out: Array) -> None:
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            x, y = sources[row, column, 0] * scale_x, sources[row, column, 1] * scale_y
-            if 0 <= x < depth.shape[1] and 0 <= y < depth.shape[0] and 0 < depth[int(y), int(x)] < np.inf:
-                out[row, column] = depth[int(y), int(x)]
+def _reach_of(sources: Array, width: int, height: int) -> tuple[int, int, int, int, float]:
+    """The part of the frame around `sources`, and the frame's pixels to one in the closeup's middle."""
+    left, top, right, bottom = width - 1.0, height - 1.0, 1.0, 1.0
+    for row in sources:
+        for x, y, _, _ in row:
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    middle, column = sources[len(sources) // 2], sources.shape[1] // 2
+    spacing = np.hypot(middle[column, 0] - middle[column - 1, 0], middle[column, 1] - middle[column - 1, 1])
+    return (
+        int(max(left, 0)),
+        int(max(top, 0)),
+        int(min(right + 1, width)),
+        int(min(bottom + 1, height)),
+        spacing / _CELL,
+    )
+
+
+@inlined
+def four_at(values: Array, x: float, y: float, first: int) -> Array:
+    """Four of a pixel's float32 values, between pixels. Not even NaN reads outside the array."""
+    last_row, last_column = values.shape[0] - 1, values.shape[1] - 1
+    x, y = min(x, last_column) if x > 0 else 0.0, min(y, last_row) if y > 0 else 0.0
+    column, row = int(x), int(y)
+    next_column, next_row = min(column + 1, last_column), min(row + 1, last_row)
+    above, below = load(values, (row, column, first), 4), load(values, (next_row, column, first), 4)
+    above = above + (load(values, (row, next_column, first), 4) - above) * (x - column)
+    below = below + (load(values, (next_row, next_column, first), 4) - below) * (x - column)
+    return above + (below - above) * (y - row)
+
+
+@kernel
+def _sample(
+    part: Array, corner: tuple, scale: float, size: tuple, depth: Array, sources: Array, diameter: float
+) -> _Sampled:
+    """`part` is the frame from `corner` on, at `scale`."""
+    rows, columns = (len(sources) - 1) * _CELL, (sources.shape[1] - 1) * _CELL
+    colours, is_seen = np.empty((rows, columns, 4), np.float32), np.empty((rows, columns), np.bool_)
+    depths, places = np.full((rows, columns), np.nan, np.float32), np.empty((columns, 4), np.float32)
+    to_column, to_row = depth.shape[1] / size[0], depth.shape[0] / size[1]
+    for row in range(rows):
+        for cell in range(columns // _CELL):
+            start, stop = (
+                four_at(sources, cell, (row + 0.5) / _CELL, 0),
+                four_at(sources, cell + 1, (row + 0.5) / _CELL, 0),
+            )
+            for at in range(_CELL):
+                store(places, (cell * _CELL + at, 0), start + (stop - start) * ((at + 0.5) / _CELL))
+        for column in range(columns):
+            x, y = places[column, 0], places[column, 1]
+            store(
+                colours,
+                (row, column, 0),
+                four_at(part, (x - corner[0]) * scale - 0.5, (y - corner[1]) * scale - 0.5, 0),
+            )
+            is_seen[row, column] = (x >= 0) & (x < size[0]) & (y >= 0) & (y < size[1])
+        for column in range(columns if depth.size > 1 else 0):
+            if is_seen[row, column]:
+                metres = depth[int(places[column, 1] * to_row), int(places[column, 0] * to_column)]
+                if 0 < metres < np.inf:
+                    depths[row, column] = metres / (places[column, 2] * diameter)
+    _to_channels(colours.reshape(-1))
+    return _Sampled(colours, is_seen, depths)
 
 
 def _depth_noise(depths: Array, box: Box, diameter: float) -> float:
@@ -138,22 +180,24 @@ def _depth_noise(depths: Array, box: Box, diameter: float) -> float:
     return float(np.hypot(0.004 * diameter * known[len(known) // 3] ** 2, 0.01))
 
 
+def channels_of(colours: Array) -> Array:
+    """Of N x 3 BGR colours. The last of the four is left at 0."""
+    channels = np.pad(colours.astype(np.float32, order="C"), ((0, 0), (0, 1)))
+    _to_channels(channels.reshape(-1))
+    return channels
+
+
 @kernel
-def channels_of(image: Array) -> Array:
-    """The four channels of a BGR image; the last is left at 0."""
-    out = np.zeros((image.shape[0], image.shape[1], 4), np.float32)
-    for y in range(image.shape[0]):
-        for x in range(image.shape[1]):
-            blue, green, red = (
-                np.float32(image[y, x, 0]),
-                np.float32(image[y, x, 1]),
-                np.float32(image[y, x, 2]),
-            )
-            light = blue + green + red + np.float32(_DARKNESS)
-            out[y, x, LIGHTNESS] = np.sqrt(light * np.float32(1 / (765 + _DARKNESS)))
-            out[y, x, RED_GREEN] = (red - green) * np.float32(0.85) / light
-            out[y, x, YELLOW_BLUE] = (red + green - blue - blue) * np.float32(0.5) / light
-    return out
+def _to_channels(values: Array) -> None:
+    """In place, from fours that start with blue, green and red."""
+    for pixel in range(len(values) // 4):
+        at = 4 * pixel
+        blue, green, red = values[at], values[at + 1], values[at + 2]
+        light = blue + green + red + np.float32(_DARKNESS)
+        values[at + LIGHTNESS] = np.sqrt(light * np.float32(1 / (765 + _DARKNESS)))
+        values[at + RED_GREEN] = (red - green) * np.float32(0.85) / light
+        values[at + YELLOW_BLUE] = (red + green - blue - blue) * np.float32(0.5) / light
+        values[at + BELONGING] = 0
 
 
 @inlined

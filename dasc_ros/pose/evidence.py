@@ -14,6 +14,7 @@ from dasc_ros.pose.closeup import (
     RED_GREEN,
     YELLOW_BLUE,
     Closeup,
+    four_at,
 )
 from dasc_ros.pose.landmarks import Landmarks, closeness, fits_rotation
 from dasc_ros.pose.probes import (
@@ -21,7 +22,6 @@ from dasc_ros.pose.probes import (
     depth_at,
     edge_direction,
     edge_evidence_at,
-    four_at,
     is_seen,
     unknown_part,
 )

@@ -16,6 +16,7 @@ _STARTS = 4
 _ROUGH_REACH = 14.0  # pixels by which one match's pose misses the other right matches
 _SAME_ROTATION = 2.0  # the trace of the rotation between two: 60 degrees
 _SPREADS = (8.0, 6.0, 4.0, 3.0, 2.0, 1.5)  # pixels, step by step
+_ONE_PIXEL = np.array([1.0, 0.0])
 _FREEDOM = 0.3
 
 
@@ -47,17 +48,38 @@ def landmarks_in(
 ) -> Landmarks:
     if matches is None or not len(matches.weights):
         return _NO_LANDMARKS
-    beside_first = matches.pixels[0] + np.array([1.0, 0.0])
-    pixels = closeup.pixels(camera.rays(np.vstack([matches.pixels, beside_first])))
-    turns = matches.turns * complex(*(pixels[-1] - pixels[0])) * shape.diameter
-    rolled = (matches.rotations[:, 0] + 1j * matches.rotations[:, 1]) * (turns / np.abs(turns))[:, None]
-    return Landmarks(
-        pixels=pixels[:-1],
-        points=(matches.points - shape.middle) / shape.diameter,
-        weights=matches.weights.astype(float),
-        rotations=np.stack([rolled.real, rolled.imag, matches.rotations[:, 2]], axis=1),
-        distances=closeup.focal / np.abs(turns),
+    rays = camera.rays(np.concatenate([matches.pixels, matches.pixels[:1] + _ONE_PIXEL]))
+    return _landmarks(matches, rays, closeup, np.array(shape.middle), shape.diameter)
+
+
+@kernel
+def _landmarks(
+    matches: PointMatches, rays: Array, closeup: Closeup, middle: Array, diameter: float
+) -> Landmarks:
+    """`rays` are the matches', and then that of the pixel beside the first."""
+    count, pixels = len(rays) - 1, np.empty((len(rays), 2))
+    for at in range(len(rays)):
+        x, y, z = turned(closeup.rotation, rays[at, 0], rays[at, 1], 1.0)
+        pixels[at, 0], pixels[at, 1] = (
+            closeup.focal * x / z + closeup.centre[0],
+            closeup.focal * y / z + closeup.centre[1],
+        )
+    to_closeup = complex(pixels[count, 0] - pixels[0, 0], pixels[count, 1] - pixels[0, 1])
+    found = Landmarks(
+        pixels[:count], np.empty((count, 3)), np.empty(count), np.empty((count, 3, 3)), np.empty(count)
     )
+    for at in range(count):
+        turn, taught, own = (
+            matches.turns[at] * to_closeup * diameter,
+            matches.rotations[at],
+            found.rotations[at],
+        )
+        found.weights[at], found.distances[at] = matches.weights[at], closeup.focal / abs(turn)
+        for axis in range(3):
+            found.points[at, axis] = (matches.points[at, axis] - middle[axis]) / diameter
+            rolled = complex(taught[0, axis], taught[1, axis]) * turn * (found.distances[at] / closeup.focal)
+            own[0, axis], own[1, axis], own[2, axis] = rolled.real, rolled.imag, taught[2, axis]
+    return found
 
 
 @kernel

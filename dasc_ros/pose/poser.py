@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from dasc_ros.geometry.cameras import Intrinsics, check_depth
 from dasc_ros.geometry.reliefs import Reliefs
-from dasc_ros.pose.estimator import PoseEstimator
+from dasc_ros.pose.estimator import LIKELY, PoseEstimator
 from dasc_ros.pose.landmarks import PointMatches
 from dasc_ros.pose.shape import Shape
 from dasc_ros.records import Array, Detection, OrientedBox, Result
 from dasc_ros.threads import side_by_side
 
+_LEAST_CHANCE = 0.1  # under it lie 4 in 1,000 of the right poses
 _MOST_MATCHES = 128
 _MATCHES_A_FEATURE = 2  # the others repeat the same point from other views
 
@@ -29,8 +30,15 @@ class Poser:
     def warm_up(self) -> None:
         """Run every kernel, whether or not a frame would have anything in it."""
         image, depth = np.zeros((64, 64, 3), np.uint8), np.ones((64, 64), np.float32)
+        match = PointMatches(
+            np.full((1, 2), 32, np.float32),
+            np.zeros((1, 3)),
+            np.ones(1, np.float32),
+            np.eye(3)[None],
+            np.full(1, 99j),
+        )
         for estimator in list(self.estimators.values())[:1]:
-            estimator.locate(image, depth, Intrinsics(np.diag([64, 64, 1])), (16.0, 16.0, 48.0, 48.0))
+            estimator.locate(image, depth, Intrinsics(np.diag([64, 64, 1])), (16.0, 16.0, 48.0, 48.0), match)
 
     def with_poses(
         self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None
@@ -48,7 +56,9 @@ class Poser:
             if estimator is None:
                 return detection
             matches = self.matches_of(detection, result.features.xy)
-            found = estimator.locate(image, depth, lens, detection.box, matches)
+            # Whoever asks for doubtful detections gets poses that are as doubtful, but no more so.
+            least_chance = min(max(detection.score, _LEAST_CHANCE), LIKELY)
+            found = estimator.locate(image, depth, lens, detection.box, matches, least_chance)
             if found is None:
                 return replace(detection, pose=None, covariance=None, box3d=None)
             box = OrientedBox(found.pose @ estimator.shape.box.pose, estimator.shape.box.size.copy())

@@ -3,11 +3,11 @@
 import numpy as np
 
 from dasc_ros.compiled import inlined
-from dasc_ros.pose.closeup import SLOPE_X, Closeup
+from dasc_ros.pose.closeup import SLOPE_X, SLOPE_Y, Closeup, four_at
 from dasc_ros.pose.shape import SideArrays
 from dasc_ros.pose.steps import turned_at
 from dasc_ros.records import Array
-from dasc_ros.simd import load, total
+from dasc_ros.simd import total
 
 HIDING = 4.0  # depth noises by which something must be nearer to hide the object
 
@@ -33,18 +33,6 @@ def edge_direction(sides: SideArrays, side: int, at: int, pose: Array) -> tuple[
 
 
 @inlined
-def four_at(level: Array, x: float, y: float, first: int) -> Array:
-    """Four values of a level, between its pixels. Not even NaN reads outside it."""
-    x = min(x, level.shape[1] - 1.001) if x > 0 else 0.0
-    y = min(y, level.shape[0] - 1.001) if y > 0 else 0.0
-    column, row = int(x), int(y)
-    above, below = load(level, (row, column, first), 4), load(level, (row + 1, column, first), 4)
-    above = above + (load(level, (row, column + 1, first), 4) - above) * (x - column)
-    below = below + (load(level, (row + 1, column + 1, first), 4) - below) * (x - column)
-    return above + (below - above) * (y - row)
-
-
-@inlined
 def edge_evidence(
     slope_x: Array, slope_y: Array, across: float, down: float, step: Array, of_colour: Array
 ) -> tuple:
@@ -57,7 +45,7 @@ def edge_evidence(
 def edge_evidence_at(
     level: Array, x: float, y: float, direction: tuple, step: Array, of_colour: Array
 ) -> tuple:
-    slope_x, slope_y = four_at(level, x, y, SLOPE_X), four_at(level, x, y, SLOPE_X + 4)
+    slope_x, slope_y = four_at(level, x, y, SLOPE_X), four_at(level, x, y, SLOPE_Y)
     return edge_evidence(slope_x, slope_y, direction[0], direction[1], step, of_colour)
 
 

@@ -21,14 +21,14 @@ _SAME_MOMENT_SECONDS = 0.005
 
 
 class DepthInputs:
-    def __init__(self, node: Node, camera: Input) -> None:
+    def __init__(self, node: Node, camera: Input, depth_topic: str = "", info_topic: str = "") -> None:
         self._camera = camera
         self._parameters = Parameters()
         self._depths: deque[Arrival] = deque()
         self._spared: list[Arrival] = []  # the best for the newest frame, which ~/detect may ask for later
         self._arrived = threading.Condition()
-        self.depth = Input(node, "depth", self._keep_depth)
-        self.info = Input(node, "camera_info", self._on_info)
+        self.depth = Input(node, "depth", self._keep_depth, depth_topic)
+        self.info = Input(node, "camera_info", self._on_info, info_topic)
 
     def follow_publishers(self, parameters: Parameters) -> None:
         self._parameters = parameters

@@ -1,28 +1,23 @@
 """`dasc teach`: learns an object from a live camera, and has the running node take it up."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from dasc_ros.editing import add_classes, locked
-from dasc_ros.errors import DataError, ImageError, ModelError
-from dasc_ros.io.encodings import decode_frame
+from dasc_ros.errors import DataError, ModelError
 from dasc_ros.lesson import Lesson, Stage, views_folder
 from dasc_ros.model import Model
-from dasc_ros.records import Array, Progress, silent
-from dasc_ros.ros.diagnostics import status_name
-from dasc_ros.ros.inputs import Input
-from dasc_ros.ros.session import POLL_SECONDS, every, helper_node, resolve, wait_until
-from dasc_ros.ros.silence import explain_silence
+from dasc_ros.records import Progress, silent
+from dasc_ros.ros.lesson_camera import Shot, Topics, shots
+from dasc_ros.ros.session import helper_node, resolve, wait_until
 from dasc_ros.training import train
 
-_PATIENCE_SECONDS = 10.0  # for the node or a frame: on a busy machine, discovery alone takes seconds
+_DEPTH_SECONDS = 5.0  # for the depth and the calibration to follow the first frame
 _SERVICE_SECONDS = 3.0
 _RELOAD_SECONDS = 120.0  # a model with other settings may need kernels compiled
 _BAR_STEPS = 100
@@ -39,7 +34,7 @@ def teach(
     name: str,
     model: Path,
     *,
-    topic: str | None = None,
+    topics: Topics,
     folder: Path | None = None,
     seconds: float = 10.0,
     replace: bool = False,
@@ -48,14 +43,16 @@ def teach(
     say: Say,
     progress: Progress = silent,
 ) -> Edit:
-    """Add views of `name` to the file `model`, or start that file. `topic` defaults to the node's camera."""
+    """Add views of `name` to the file `model`, or start that file. `topics` default to the node's."""
     folder = folder or model.with_name(f"{model.stem}_views")
     views = views_folder(folder, name)
     if model.exists():
         Model.load(model)  # a damaged file is refused before the user's time is spent
     lesson = Lesson(seconds)
     with helper_node("dasc_teach", ros_args) as helper:
-        _watch(lesson, camera_frames(helper, topic or _camera_of(helper, node)), say, progress)
+        frames = shots(helper, topics, node)
+        _await_depth(frames, topics.depth is not None, say)
+        _watch(lesson, frames, say, progress)
         data = lesson.save(folder, name)
         say(f"Saved {lesson.view_count} views in {views}")
         with locked(model, lambda: say(f"Waiting for another command that changes {model}")):
@@ -69,48 +66,34 @@ def teach(
     return Edit(before, after)
 
 
-def _camera_of(helper: Node, node: str) -> str:
-    """The topic that the node reports as its hardware; `image` if no such node runs."""
-    wanted = status_name(resolve(helper, node))
-    cameras: list[str] = []
-
-    def note(report: DiagnosticArray) -> None:
-        cameras.extend(status.hardware_id for status in report.status if status.name == wanted)
-
-    helper.create_subscription(DiagnosticArray, "/diagnostics", note, 10)
-    return cameras[0] if wait_until(lambda: cameras, _PATIENCE_SECONDS) else "image"
-
-
-def camera_frames(helper: Node, topic: str) -> Iterator[Array]:
-    newest: deque[Any] = deque(maxlen=1)
-    camera = Input(helper, "image", newest.append, topic.removesuffix("/compressed"))
-    transport = "compressed" if topic.endswith("/compressed") else "auto"
-    every(POLL_SECONDS, helper, lambda: camera.follow(transport))
-    while True:
-        yield _next_image(helper, camera, newest)
+def _await_depth(frames: Iterator[Shot], is_required: bool, say: Say) -> None:
+    """Settles whether there will be a 3D model, before the user's time is spent."""
+    shot = next(frames)
+    deadline = time.monotonic() + _DEPTH_SECONDS
+    while shot.problem and time.monotonic() < deadline:
+        shot = next(frames)
+    if shot.problem and is_required:
+        raise DataError(f"cannot use the depth: {shot.problem}")
+    if shot.problem:
+        say(f"The depth is of no use, so there will be no 3D model: {shot.problem}")
+    elif shot.depth is not None:
+        say("The camera gives depth, so the views will also make a 3D model.")
 
 
-def _next_image(helper: Node, camera: Input, newest: deque[Any]) -> Array:
-    deadline, problem = time.monotonic() + _PATIENCE_SECONDS, ""
-    while time.monotonic() < deadline:
-        if wait_until(lambda: newest, POLL_SECONDS):
-            try:
-                return decode_frame(newest.pop())
-            except ImageError as error:
-                problem = f"cannot use the frames on {camera.topic}: {error}"
-    raise DataError(problem or explain_silence(helper, camera, "choose another with --topic"))
+def _watch(lesson: Lesson, frames: Iterator[Shot], say: Say, progress: Progress) -> None:
+    def watch_one() -> None:
+        shot = next(frames)
+        lesson.watch(shot.image, time.monotonic(), shot.camera, shot.depth)
 
-
-def _watch(lesson: Lesson, frames: Iterator[Array], say: Say, progress: Progress) -> None:
     told = None
     while lesson.stage not in (Stage.TURNING, Stage.DONE):
-        lesson.watch(next(frames), time.monotonic())
+        watch_one()
         if lesson.stage is not told:
             told = lesson.stage
             say(told.value)
     for step in progress(range(1, _BAR_STEPS + 1), "Watching", _BAR_STEPS):
         while lesson.stage is not Stage.DONE and (lesson.progress * _BAR_STEPS < step or step == _BAR_STEPS):
-            lesson.watch(next(frames), time.monotonic())
+            watch_one()
     say(lesson.stage.value)
 
 

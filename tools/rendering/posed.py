@@ -37,7 +37,9 @@ def heap(meshes: Mapping[str, Mesh], background: Array, random: np.random.Genera
     distance = focal * np.mean([mesh.diameter for mesh in meshes.values()]) / random.uniform(170, 300)
     poses, wall = {}, 0.0
     for name, mesh in meshes.items():
-        middle = camera.points(random.uniform((70, 60), (570, 420)), distance * random.uniform(0.85, 1.15))[0]
+        middle = camera.points(random.uniform((100, 70), (540, 410)), distance * random.uniform(0.85, 1.15))[
+            0
+        ]
         poses[name] = pose_at(mesh, Rotation.from_quat(random.normal(size=4)).as_matrix(), middle)
         points = np.concatenate([moved(part.vertices, poses[name]) for part in mesh.parts])
         wall = max(wall, (points[:, 2] + 0.6 * points[:, 1]).max())

@@ -27,7 +27,7 @@ def _without_holder(frame: Picture, newcomer: Array, entry: Array) -> Array | No
     """An arm comes in over the frame's edge, and the object is at its far end. Their colours part them."""
     reach = cv2.distanceTransform((~entry).astype(np.uint8), cv2.DIST_L2, 3)
     reach = reach / max(reach[newcomer].max(), 1)
-    skin = _skin_coloured(frame.image)
+    skin = skin_coloured(frame.image)
     far = newcomer & (reach > 0.7)
     if not far.any() or _is_bare_hand(frame, far, skin):
         return None
@@ -44,7 +44,7 @@ def _is_convex(mask: Array) -> bool:
     return bool(mask.sum() > 0.92 * cv2.contourArea(cv2.convexHull(np.argwhere(mask).astype(np.int32))))
 
 
-def _skin_coloured(image: Array) -> Array:
+def skin_coloured(image: Array) -> Array:
     """Skin of every tone lies in one small range of hue and saturation."""
     hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV)
     return cv2.inRange(hsv, np.array([0, 35, 40]), np.array([18, 165, 255])) > 0

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dasc_ros.errors import DataError
+from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.geometry.rigid import inverse
+from dasc_ros.learning.segmentation.in_depth import object_in_depth
+from dasc_ros.learning.segmentation.pictures import enlarged
 from dasc_ros.learning.shapes.frames import box_along, box_around, middle_and_axes
 from dasc_ros.learning.shapes.fusion import PosedScan, filled_in, fuse_exact, fuse_measured
 from dasc_ros.learning.shapes.known_frame import pose_of_known
@@ -17,13 +20,14 @@ from dasc_ros.learning.shapes.scans import Scan, scan_of
 from dasc_ros.learning.shapes.sides import sides_of
 from dasc_ros.learning.shapes.symmetry import symmetry_of
 from dasc_ros.pose.shape import Shape, Surface
-from dasc_ros.records import Array, Dataset, OrientedBox, Photo, Progress, Sample
+from dasc_ros.records import Array, Dataset, Instance, OrientedBox, Photo, Progress, Sample
 from dasc_ros.threads import map_in_order
 
 _MOST_POSED = 48  # views that are fused: each point of a mesh is then in a dozen
 _MOST_SHOWN = 160  # views that are registered, which costs their number squared
 _FEWEST_SHOWN = 3
 _MOSTLY = 0.75
+_OPEN = 0.25  # the length of the mean normal: 0 for a closed surface, and 0.5 for half a ball
 _STRAYS = 0.001  # of a measured surface's points, past each face of its box
 
 
@@ -37,65 +41,77 @@ class LearnedShapes(NamedTuple):
 class _Scanned(NamedTuple):
     number: int  # of the sample
     scan: Scan
-    pose: Array | None
+    pose: Array | None  # if it was given
+    small_mask: Array | None  # if the photo had none, and the depth gave it
+
+
+class _Shown(NamedTuple):
+    shape: Shape
+    views: list[_Scanned]  # those that fit, with their poses
 
 
 def learn_shapes(dataset: Dataset, known: Mapping[str, Shape], progress: Progress) -> LearnedShapes:
     """Views with poses, such as a mesh's, make a class's model anew. Others extend its `known` one."""
     samples = list(dataset.samples)
     learned = LearnedShapes(replace(dataset, samples=samples), {}, set(), {})
-    with_depth: dict[str, list[int]] = {}
-    for at, sample in enumerate(samples):
-        if sample.has_depth and len(sample.labels) == 1:
-            with_depth.setdefault(sample.labels[0], []).append(at)
-    for name, numbers in with_depth.items():
-        if posed := [at for at in numbers if samples[at].has_pose]:
-            learned.shapes[name] = _from_poses(
-                _scans(samples, _spread(posed, _MOST_POSED), name, progress), name
-            )
+    for name, numbers in _with_depth(samples).items():
+        posed = [at for at in numbers if samples[at].has_pose]
+        numbers = _spread(posed, _MOST_POSED) if posed else _spread(numbers, _MOST_SHOWN)
+        scanning = map_in_order(lambda at: _scanned(samples[at], at), numbers)
+        scans = [each for each in progress(scanning, f"Measuring {name}", len(numbers)) if each]
+        if posed:
+            learned.shapes[name] = _from_poses(scans, name)
             learned.reframed.add(name)
             continue
-        numbers = _spread(numbers, _MOST_SHOWN)
-        shown = _from_showing(_scans(samples, numbers, name, progress), known.get(name), progress)
+        shown = _from_showing(scans, known.get(name), progress)
         if shown:
             learned.shapes[name] = shown.shape
-            for at, pose in shown.poses.items():
-                samples[at] = replace(samples[at], load=partial(_with_pose, samples[at], pose), has_pose=True)
-        if warning := _warning(len(shown.poses) if shown else 0, len(numbers), name in known):
+            for at, _, pose, small_mask in shown.views:
+                load = partial(_load_posed, samples[at], pose, small_mask)
+                samples[at] = replace(samples[at], load=load, has_pose=True)
+        if warning := _warning(shown, len(numbers), name in known):
             learned.warnings[name] = warning
     return learned
+
+
+def _with_depth(samples: Sequence[Sample]) -> dict[str, list[int]]:
+    numbers: dict[str, list[int]] = {}
+    for at, sample in enumerate(samples):
+        if sample.has_depth and len(sample.labels) == 1:
+            numbers.setdefault(sample.labels[0], []).append(at)
+    return numbers
 
 
 def _spread(numbers: list[int], most: int) -> list[int]:
     return numbers[:: -(-len(numbers) // most)]
 
 
-def _scans(
-    samples: Sequence[Sample], numbers: Sequence[int], name: str, progress: Progress
-) -> list[_Scanned]:
-    def scanned(number: int) -> _Scanned | None:
-        photo = samples[number].load()
-        scan = scan_of(photo, photo.objects[0])
-        return _Scanned(number, scan, photo.objects[0].pose) if scan else None
+def _scanned(sample: Sample, number: int) -> _Scanned | None:
+    photo = sample.load()
+    small_mask = object_in_depth(photo) if photo.objects[0].box is None else None
+    instance = _outlined(photo, small_mask)
+    scan = scan_of(photo, instance)
+    return _Scanned(number, scan, instance.pose, small_mask) if scan else None
 
-    return [
-        each for each in progress(map_in_order(scanned, numbers), f"Measuring {name}", len(numbers)) if each
-    ]
+
+def _outlined(photo: Photo, small_mask: Array | None) -> Instance:
+    if small_mask is None:
+        return photo.objects[0]
+    mask = enlarged(small_mask, photo.image.shape)
+    return replace(photo.objects[0], box=mask_box(mask), mask=mask)
+
+
+def _load_posed(sample: Sample, pose: Array | None, small_mask: Array | None) -> Photo:
+    photo = sample.load()
+    return replace(photo, objects=(replace(_outlined(photo, small_mask), pose=pose),))
 
 
 def _from_poses(scans: Sequence[_Scanned], name: str) -> Shape:
     views = [PosedScan(each.scan, each.pose) for each in scans if each.pose is not None]
     if not views:
-        raise DataError(
-            f"class {name!r} is too thin or too scattered for a 3D model: it covers hardly a pixel"
-        )
+        raise DataError(f"class {name!r} is too thin or scattered for a 3D model: it hardly covers a pixel")
     surface = fuse_exact(views)
     return _shape_of(surface, box_around(surface.points))
-
-
-class _Shown(NamedTuple):
-    shape: Shape
-    poses: dict[int, Array]  # by the sample's number
 
 
 def _from_showing(scans: Sequence[_Scanned], known: Shape | None, progress: Progress) -> _Shown | None:
@@ -111,7 +127,7 @@ def _from_showing(scans: Sequence[_Scanned], known: Shape | None, progress: Prog
     if known:
         surface, axes = filled_in(known.surface, surface), known.box.pose[:3, :3].T
     shape = _shape_of(surface, box_along(axes, surface.points, _STRAYS))
-    return _Shown(shape, {scans[at].number: pose @ frame for at, pose in poses.items()})
+    return _Shown(shape, [scans[at]._replace(pose=pose @ frame) for at, pose in poses.items()])
 
 
 def _shape_of(surface: Surface, box: OrientedBox) -> Shape:
@@ -119,18 +135,13 @@ def _shape_of(surface: Surface, box: OrientedBox) -> Shape:
     return Shape(surface, box, sides, symmetry_of(surface, box.pose[:3, :3].T))
 
 
-def _with_pose(sample: Sample, pose: Array) -> Photo:
-    photo = sample.load()
-    return replace(photo, objects=(replace(photo.objects[0], pose=pose),))
-
-
-def _warning(fitted: int, views: int, is_known: bool) -> str | None:
-    if not fitted and is_known:
-        return (
-            "the new views do not fit its 3D model, which stays as it was; show known sides with the new ones"
-        )
-    if not fitted:
+def _warning(shown: _Shown | None, views: int, is_known: bool) -> str | None:
+    if not shown and is_known:
+        return "the new views do not fit its 3D model, which stays as it was; show a known side among them"
+    if not shown:
         return "its views with depth do not fit together, so it has no 3D model; turn it more slowly"
-    if fitted < _MOSTLY * views:
-        return f"only {fitted} of its {views} views with depth fit together, so its 3D model may lack sides"
+    if len(shown.views) < _MOSTLY * views:
+        return f"only {len(shown.views)} of its {views} views with depth fit, so its 3D model may lack sides"
+    if np.linalg.norm(shown.shape.surface.normals.mean(axis=0, dtype=float)) > _OPEN:
+        return "its 3D model lacks whole sides, so its box may be too small; show those too"
     return None

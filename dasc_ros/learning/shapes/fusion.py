@@ -32,8 +32,8 @@ def fuse_exact(views: Sequence[PosedScan]) -> Surface:
 def fuse_measured(views: Sequence[PosedScan]) -> Surface:
     """For a real camera's views, with their noise and with bits of hand and table in their masks."""
     surface = fuse_exact(views)
-    for _ in range(2):
-        surface = merged([_agreed(surface, views)])
+    for _ in range(2):  # finer cells, or each merging would thin the points out
+        surface = merged([_agreed(surface, views)], cell=0.6)
     return _main_pieces(surface)
 
 
@@ -44,13 +44,13 @@ def filled_in(known: Surface, new: Surface) -> Surface:
     return Surface(*map(np.concatenate, zip(vars(known).values(), vars(added).values(), strict=True)))
 
 
-def merged(surfaces: Sequence[Surface], weights: Sequence[Array] | None = None) -> Surface:
-    """The mean of the points in each cell of a grid. The two faces of a thin wall stay apart."""
+def merged(surfaces: Sequence[Surface], weights: Sequence[Array] | None = None, cell: float = 1.0) -> Surface:
+    """The mean of the points in each cell of a grid, `cell` spacings wide. A thin wall's faces stay apart."""
     points = np.concatenate([each.points for each in surfaces])
     normals = np.concatenate([each.normals for each in surfaces]).astype(np.float32)
     colours = np.concatenate([each.colours for each in surfaces])
     weight = np.ones(len(points)) if weights is None else np.concatenate(weights)
-    cells = ((points - points.min(axis=0)) / spacing_of(points)).astype(np.int64)
+    cells = ((points - points.min(axis=0)) / (cell * spacing_of(points))).astype(np.int64)
     keys = np.ravel_multi_index(cells.T, cells.max(axis=0) + 1)
     _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
     is_behind = np.einsum("nk,nk->n", normals, normals[firsts[owners]]) < -0.5

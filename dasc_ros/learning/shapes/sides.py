@@ -47,7 +47,7 @@ class _Edges(NamedTuple):
 
 def sides_of(surface: Surface, middle: Array, diameter: float) -> Sides:
     points = ((surface.points - middle) / diameter).astype(np.float32)
-    normals, colours = surface.normals.astype(np.float32), channels_of(surface.colours[None])[0]
+    normals, colours = surface.normals.astype(np.float32), channels_of(surface.colours)
 
     def side(direction: Array) -> list[Array]:
         picture = _picture(points, normals, colours, looking_along(direction))

@@ -25,7 +25,7 @@ class _Test:
     def __init__(self, surface: Surface) -> None:
         self.centre = _centroid(surface)
         self.points = surface.points - self.centre
-        self._tree, self._colours = KDTree(self.points), channels_of(surface.colours[None])[0]
+        self._tree, self._colours = KDTree(self.points), channels_of(surface.colours)
         self._probes = np.random.default_rng(0).permutation(len(self.points))[:_PROBES]
         self._gap = _GAP * spacing_of(surface.points)
 
@@ -52,11 +52,15 @@ def symmetry_of(surface: Surface, box_axes: Array) -> Symmetry:
             return Symmetry(test.centre, np.eye(3)[None], np.eye(3))
         flips = [rotation_about(across * np.pi)] * test.allows(across, [np.pi])
         return Symmetry(test.centre, np.array([np.eye(3), *flips]), np.array([axis]))
-    turns = []
+    turns, flips = [], []
     for axis in axes:
         order = next((each for each in _ORDERS if test.allows(axis, _steps(each))), 1)
-        turns += [rotation_about(axis * 2 * np.pi / order)] + _flips(test, axis) * (order > 2)
-    return Symmetry(test.centre, _with_products(turns), np.zeros((0, 3)))
+        turns.append(rotation_about(axis * 2 * np.pi / order))
+        flips += _flips(test, axis) if order > 2 else []
+    # Flips are found less exactly, so they only add what the turns do not give.
+    return Symmetry(
+        test.centre, _with_products(_with_products([np.eye(3)], turns), flips + turns), np.zeros((0, 3))
+    )
 
 
 def _centroid(surface: Surface) -> Array:
@@ -77,8 +81,8 @@ def _flips(test: _Test, axis: Array) -> list[Array]:
     return [flips[np.argmin(misfits)]] * bool(min(misfits) < np.inf)
 
 
-def _with_products(turns: Sequence[Array]) -> Array:
-    group = [np.eye(3)]
+def _with_products(first: Iterable[Array], turns: Sequence[Array]) -> Array:
+    group = list(first)
     for known in group:  # which grows meanwhile
         for turn in turns:
             is_new = all(angle_between(known @ turn, each) > _SAME_TURN for each in group)
