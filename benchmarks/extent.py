@@ -12,13 +12,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dasc_ros import Recognizer, train
+from dasc_ros import Recognizer, Settings, train
 from dasc_ros.evaluation.pairing import match
 from dasc_ros.evaluation.scores import Scores
 from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.labels.shapes import Shape
-from dasc_ros.learning.segmentation import find_extents, mask_in_box
+from dasc_ros.learning.segmentation import find_extents
+from dasc_ros.learning.segmentation.in_box import mask_in_box
 from dasc_ros.records import Array, Dataset, Instance, Photo, Sample
 from tools.rendering import backdrop, photograph, with_shadow
 
@@ -66,13 +67,17 @@ def _pasted_cases(views: list[Photo], rooms: Sequence[Sample]) -> Iterator[tuple
     yield "a new scene each time", _pasted(views, lambda: cv2.resize(rng.choice(rooms).load().image, _SIZE))
 
 
-def _dataset(photos: Sequence[Photo]) -> Dataset:
-    samples = [Sample("", (photo.objects[0].label,), lambda photo=photo: photo) for photo in photos]
-    return Dataset(tuple(sorted({sample.labels[0] for sample in samples})), samples)
+def dataset_of(photos: Sequence[Photo]) -> Dataset:
+    """Each sample's source is its number."""
+    samples = [
+        Sample(str(at), tuple(each.label for each in photo.objects), lambda photo=photo: photo)
+        for at, photo in enumerate(photos)
+    ]
+    return Dataset(tuple(sorted({label for sample in samples for label in sample.labels})), samples)
 
 
 def _without_masks(photos: Sequence[Photo]) -> Dataset:
-    return _dataset([replace(photo, objects=(Instance(photo.objects[0].label),)) for photo in photos])
+    return dataset_of([replace(photo, objects=(Instance(photo.objects[0].label),)) for photo in photos])
 
 
 def _iou(first: Array, second: Array) -> float:
@@ -80,15 +85,19 @@ def _iou(first: Array, second: Array) -> float:
 
 
 def _fits(photos: Sequence[Photo]) -> list[float]:
-    pairs = zip(find_extents(_without_masks(photos)).samples, photos, strict=True)
-    return [_iou(found.load().objects[0].mask, photo.objects[0].mask) for found, photo in pairs]
+    """Photos that are left out count too, with the outline that was not believed."""
+    extents = find_extents(_without_masks(photos))
+    return [
+        _iou(found.load().objects[0].mask, photos[int(found.source)].objects[0].mask)
+        for found in (*extents.dataset.samples, *extents.left_out)
+    ]
 
 
 def _describe_fit(photos: list[Photo]) -> str:
     start = time.perf_counter()
     together = _fits(photos)
     milliseconds = 1e3 * (time.perf_counter() - start) / len(photos)
-    classes = ([p for p in photos if p.objects[0].label == name] for name in _dataset(photos).classes)
+    classes = ([p for p in photos if p.objects[0].label == name] for name in dataset_of(photos).classes)
     one_class = [fit for group in classes for fit in _fits(group)]
     one_photo = [_fits([photo])[0] for photo in photos]
     return (
@@ -97,8 +106,8 @@ def _describe_fit(photos: list[Photo]) -> str:
     )
 
 
-def _ap50(dataset: Dataset, test: Dataset) -> float:
-    recognizer, scores = Recognizer(train(dataset)), Scores("", 0)
+def ap50(dataset: Dataset, test: Dataset, settings: Settings | None = None) -> float:
+    recognizer, scores = Recognizer(train(dataset, settings)), Scores("", 0)
     for sample in test.samples:
         photo = sample.load()
         result = recognizer.recognize(photo.image, min_score=0)
@@ -123,10 +132,10 @@ def main() -> None:
     data = parser.parse_args().data
     views = [sample.load() for sample in read_dataset(data / "ycb/views").samples]
     groceries, test = read_dataset(data / "groceries/train").samples, read_dataset(data / "ycb/test")
-    print(f"AP50 on ycb/test with the true masks: {_ap50(_dataset(views), test):.1f}")
+    print(f"AP50 on ycb/test with the true masks: {ap50(dataset_of(views), test):.1f}")
     print(f"{'mask IoU':28} all classes   one class   one photo  ms a photo        AP50")
     for name, photos in _pasted_cases(views, groceries):
-        print(f"{name:28}{_describe_fit(photos)}{_ap50(_without_masks(photos), test):12.1f}", flush=True)
+        print(f"{name:28}{_describe_fit(photos)}{ap50(_without_masks(photos), test):12.1f}", flush=True)
     lone = [sample for sample in groceries if len(sample.labels) == 1]
     for name, margin in (("groceries, tight crops", 0), ("groceries, loose crops", 0.4)):
         print(f"{name:28}{_describe_fit([_cropped(sample.load(), margin) for sample in lone])}", flush=True)

@@ -28,10 +28,17 @@ class ClassChange(NamedTuple):
     forgotten_photos: int  # replaced, or learned again with other labels
 
 
-def add_classes(model: Model, data: Data, progress: Progress = silent, *, replace: bool = False) -> Model:
+def add_classes(
+    model: Model,
+    data: Data,
+    progress: Progress = silent,
+    *,
+    replace: bool = False,
+    outlines: str | Path | None = None,
+) -> Model:
     """A class that the model already has gains the new views; with `replace`, it starts anew from them.
 
-    If the model knows every photo already, it is returned as it is.
+    If the model knows every photo already, it is returned as it is. `outlines` is as for `train`.
     """
     _require_editable(model)
     dataset = as_dataset(data, progress)
@@ -39,7 +46,7 @@ def add_classes(model: Model, data: Data, progress: Progress = silent, *, replac
         rows = [row for row, name in enumerate(model.classes) if name in dataset.classes]
         model = _with_svm(model.with_empty_classes(dataset.classes), lambda svm: svm_forgetting(svm, rows))
     photos = new_photos(dataset, model.log, progress)
-    return learn_photos(model, photos, progress) if photos.entries else model
+    return learn_photos(model, photos, progress, outlines) if photos.entries else model
 
 
 def remove_class(model: Model, name: str) -> Model:

@@ -5,15 +5,16 @@ A new model is an empty one that learns all its classes, so what is added later 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from dasc_ros.errors import DataError
+from dasc_ros.errors import DataError, SettingsError
 from dasc_ros.image_training import learn_whole_images, with_tuned_settings
 from dasc_ros.io.datasets import read_dataset
+from dasc_ros.io.outline_review import write_outlines
 from dasc_ros.learning.background import learn_background
 from dasc_ros.learning.calibration import Trial, hold_out, try_out
 from dasc_ros.learning.description import fit_description
@@ -24,7 +25,7 @@ from dasc_ros.learning.photo_features import PhotoFeatures, describe_photos, vie
 from dasc_ros.learning.photo_log import NewPhotos, new_photos, with_entries
 from dasc_ros.learning.repeats import without_repeated_views
 from dasc_ros.learning.reports import report_on
-from dasc_ros.learning.segmentation import find_extents
+from dasc_ros.learning.segmentation import Extents, find_extents
 from dasc_ros.learning.view_features import ViewFeatures, sample_descriptors
 from dasc_ros.model import Model, TaughtClass
 from dasc_ros.patch_training import learn_patches, with_less_memory, without_examples_from
@@ -44,10 +45,20 @@ class Draft(NamedTuple):
     views: ViewsByClass  # all of them, for the final model
 
 
-def train(data: Data, settings: Settings | None = None, progress: Progress = silent) -> Model:
-    """Learn a model from class folders, labelled splits or a `Dataset`."""
+def train(
+    data: Data,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+    *,
+    outlines: str | Path | None = None,
+) -> Model:
+    """Learn a model from class folders, labelled splits or a `Dataset`.
+
+    `outlines` names a new folder, which gets the photos with the outlines that are learned.
+    """
     photos = new_photos(as_dataset(data, progress), (), progress)
-    return learn_photos(empty_model(photos.dataset, settings or Settings(), progress), photos, progress)
+    model = empty_model(photos.dataset, settings or Settings(), progress)
+    return learn_photos(model, photos, progress, outlines)
 
 
 def empty_model(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
@@ -58,28 +69,50 @@ def empty_model(dataset: Dataset, settings: Settings, progress: Progress) -> Mod
     return Model(description.settings, description.whitening, describer=describer)
 
 
-def learn_photos(model: Model, photos: NewPhotos, progress: Progress) -> Model:
+def learn_photos(
+    model: Model, photos: NewPhotos, progress: Progress, outlines: str | Path | None = None
+) -> Model:
     """`model` with what the photos show: new classes, and more views of known ones."""
     solids = learn_solids(model, photos.dataset, progress)
-    dataset = find_extents(solids.dataset, progress) if model.settings.detect else solids.dataset
+    extents = _find_objects(model, solids.dataset, progress, outlines)
+    dataset = extents.dataset
     with threadpool_limits(1):  # our own pool keeps the cores busy
         if model.settings.detect:
-            model = with_shapes(_learn_objects(without_old_frames(model, solids), dataset, progress), solids)
+            model = _learn_objects(without_old_frames(model, solids), extents, progress)
+            model = with_shapes(model, solids)
         if not model.settings.detect or model.settings.classifier == "svm":
             model = learn_whole_images(model, dataset, progress)
     model = model.with_log(with_entries(model.log, photos.entries, dataset.samples))
     return replace(model, revision=model.revision + 1)
 
 
-def _learn_objects(model: Model, dataset: Dataset, progress: Progress) -> Model:
+def _find_objects(model: Model, dataset: Dataset, progress: Progress, outlines: str | Path | None) -> Extents:
+    """In the photos that have no labels. The model helps with the classes that it knows."""
+    if not model.settings.detect:
+        if outlines:
+            raise SettingsError("these settings label whole images, and so find no outlines to write")
+        return Extents(dataset)
+    recognizer = cache(partial(Recognizer, model))
+    known = {each.name: lambda image: recognizer().recognize(image) for each in model.taught if each.views}
+    extents = find_extents(dataset, progress, known)
+    if outlines:
+        write_outlines(Path(outlines), extents.dataset.samples, extents.left_out, progress)
+    if not extents.dataset.samples:
+        names = " or ".join(map(repr, dataset.classes))
+        raise DataError(f"{names} was not found for sure in any of the new photos: label one or two of them")
+    return extents
+
+
+def _learn_objects(model: Model, extents: Extents, progress: Progress) -> Model:
     """Learn a draft without some photos, calibrate on those, and then let them in too."""
+    dataset = extents.dataset
     draft = learn_draft(model, dataset, progress)
     trials = _try_draft(draft.model, dataset.classes, draft.held_out, progress)
 
     model = _with_background(draft.model, draft.held_out)
     model = _with_views(model, draft.views, progress, refine=True)
     model = with_less_memory(_with_patches(model, draft.held_out, dataset, progress))
-    return _with_calibration(model, draft.views, trials)
+    return _with_calibration(model, draft.views, extents, trials)
 
 
 def learn_draft(model: Model, dataset: Dataset, progress: Progress) -> Draft:
@@ -145,11 +178,13 @@ def _try_draft(
     return try_out(recognize, offsets, [photo.sample for photo in photos], progress)
 
 
-def _with_calibration(model: Model, views: ViewsByClass, trials: Mapping[str, Trial]) -> Model:
+def _with_calibration(
+    model: Model, views: ViewsByClass, extents: Extents, trials: Mapping[str, Trial]
+) -> Model:
     changed = []
     for name, trial in trials.items():
         taught = model.by_name[name]
-        report = report_on(name, views[name], trial, model.settings)
+        report = report_on(name, views[name], extents, trial, model.settings)
         if report.recall is None:  # too few new photos to hold one out
             report = replace(report, recall=taught.report.recall)
         changed.append(replace(taught, report=report, offset=trial.offset()))

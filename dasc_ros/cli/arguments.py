@@ -92,6 +92,7 @@ def _train(command: ArgumentParser) -> None:
     add("--set", metavar="NAME=VALUE", action="append", default=[], help="change one setting, after --config")
     add("--seed", metavar="N", type=int, help="the same seed and photos give the same model")
     _mesh_unit(command)
+    _outlines(command)
     _reading(command)
 
 
@@ -149,6 +150,7 @@ def _add(command: ArgumentParser) -> None:
     command.add_argument("data", metavar="DATA", type=Path, nargs="+", help=_DATA)
     _replace(command)
     _mesh_unit(command)
+    _outlines(command)
     _changed_model(command)
     _reading(command)
 
@@ -157,6 +159,11 @@ def _remove(command: ArgumentParser) -> None:
     _model(command)
     command.add_argument("name", metavar="NAME", help="the class to forget")
     _changed_model(command)
+
+
+def _outlines(command: ArgumentParser) -> None:
+    meaning = "write the outlines that are learned into a new folder, to check or correct them"
+    command.add_argument("--outlines", metavar="FOLDER", type=Path, help=meaning)
 
 
 def _replace(command: ArgumentParser) -> None:

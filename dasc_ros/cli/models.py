@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dasc_ros
 from dasc_ros.cli.configuration import as_yaml, chosen_settings
-from dasc_ros.cli.destinations import MODEL, check_outputs
+from dasc_ros.cli.destinations import FOLDER, MODEL, check_outputs
 from dasc_ros.cli.terminal import counted, print_table, progress, say
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.model import Model
@@ -18,8 +18,8 @@ from dasc_ros.settings import PRESETS, Settings
 
 def train(options: Namespace) -> None:
     settings = chosen_settings(options)
-    check_outputs([*options.data, options.config], (options.output, MODEL))
-    model = dasc_ros.train(_read_data(options), settings, progress)
+    check_outputs([*options.data, options.config], (options.output, MODEL), (options.outlines, FOLDER))
+    model = dasc_ros.train(_read_data(options), settings, progress, outlines=options.outlines)
     with _turn_to_edit(options.output):
         model.save(options.output)
     print_classes(model, model.classes)
@@ -31,11 +31,11 @@ def add(options: Namespace) -> None:
 
     output = options.output or options.model
     Model.load(options.model)  # a wrong file is refused before the data is read
-    check_outputs(options.data, (output, MODEL))
+    check_outputs(options.data, (output, MODEL), (options.outlines, FOLDER))
     dataset = _read_data(options)
     with _turn_to_edit(output):
         before = Model.load(options.model)
-        model = add_classes(before, dataset, progress, replace=options.replace)
+        model = add_classes(before, dataset, progress, replace=options.replace, outlines=options.outlines)
         model.save(output)
     print_changes(before, model, dataset.classes, options.replace)
     _say_written(model, output)
@@ -96,6 +96,8 @@ def print_classes(model: Model, names: Collection[str]) -> None:
         table.append(
             [report.name, str(numbers[report.name]), str(report.views), str(report.features), recall]
         )
+    if model.settings.detect:  # held-out photos are far more like the learned ones than a robot's frames
+        table = [row[:-1] for row in table]
     if sizes := {name: shape.size for name, shape in model.shapes.items() if name in names}:
         table[0].append("Size, mm")
         for row in table[1:]:

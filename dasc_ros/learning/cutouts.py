@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from dasc_ros.features.sift.pyramid import rescaled
-from dasc_ros.learning.segmentation import mask_in_box
+from dasc_ros.learning.segmentation.in_box import mask_in_box
 from dasc_ros.records import Array, Box, Instance
 
 _SMALLEST, _LARGEST = 80, 150  # an object's size, the root of its area, is brought into this range

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,6 +25,14 @@ _COPY_FEATURES = 250  # in a view, and in each of its copies: about all the corn
 _TEMPLATE_MARGIN = 1.15  # a template also shows the object's edge
 
 
+class Surface(NamedTuple):
+    """How much a photo shows of an object."""
+
+    corners: int  # on it, not on its outline
+    size: float  # the root of its area, in the photo's pixels
+    brightness: float  # of the whole cutout's lightest twentieth, so that a black object is not "dark"
+
+
 @dataclass(frozen=True, eq=False)
 class ViewFeatures:
     """One view. The arrays are its rows of `Views` and of `FeatureIndex`."""
@@ -36,7 +45,7 @@ class ViewFeatures:
     template: Array
     detail: Array
     photo: int = 0  # the checksum of the photo that it came from
-    inner_corners: int | None = None  # on its surface, not its outline; unknown for a view from a model
+    surface: Surface | None = None  # unknown for a view from a model
     relief: Reliefs | None = None  # if its pose is known
 
 
@@ -72,7 +81,7 @@ def describe_view(
         grid=grid,
         template=template,
         detail=detail_of(pyramid, placement, template),
-        inner_corners=_inner_corners(pyramid, cutout.mask, settings),
+        surface=_surface(cutout, pyramid, settings),
     )
 
 
@@ -119,6 +128,14 @@ def _part_of(scenes: Sequence[Array], shape: tuple[int, ...], random: np.random.
     x, y = random.integers(np.maximum(np.subtract(scene.shape[1::-1], shape[::-1]), 1))
     shift = np.array([[1.0, 0, -x], [0, 1, -y]])
     return cv2.warpAffine(scene, shift, shape[::-1], flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
+
+
+def _surface(cutout: Cutout, pyramid: Pyramid, settings: MethodSettings) -> Surface:
+    left, _, right, _ = cutout.in_photo or (0, 0, cutout.mask.shape[1], 0)
+    size = np.sqrt(np.count_nonzero(cutout.mask)) * (right - left) / cutout.mask.shape[1]
+    return Surface(
+        _inner_corners(pyramid, cutout.mask, settings), size, np.quantile(cutout.image[::4, ::4], 0.95)
+    )
 
 
 def _inner_corners(pyramid: Pyramid, mask: Array, settings: MethodSettings) -> int:

@@ -6,7 +6,8 @@ import pytest
 
 from dasc_ros import Recognizer, train
 from dasc_ros.geometry.boxes import mask_box, overlaps
-from dasc_ros.learning.segmentation import find_extents, mask_in_box
+from dasc_ros.learning.segmentation import find_extents
+from dasc_ros.learning.segmentation.in_box import mask_in_box
 from dasc_ros.records import Dataset, Instance, Photo, Sample
 from tools.rendering import Placement, backdrop, photograph, random_scene, render, training_views, with_shadow
 
@@ -40,7 +41,9 @@ def found_in(photos):
     plain = [
         replace(photo, objects=tuple(Instance(item.label) for item in photo.objects)) for photo in photos
     ]
-    return [sample.load().objects[0] for sample in find_extents(dataset_of(plain)).samples if sample.labels]
+    extents = find_extents(dataset_of(plain))
+    assert not extents.left_out
+    return [sample.load().objects[0] for sample in extents.dataset.samples if sample.labels]
 
 
 def mean_iou(photos):
@@ -102,7 +105,7 @@ def test_blank_and_tiny_photos_get_some_extent(shape):
 
 def test_labelled_photos_are_left_alone_and_the_result_repeats(products):
     labelled = dataset_of([*shots(products[:1], views=2), Photo(CLUTTER)])
-    assert find_extents(labelled) == labelled
+    assert find_extents(labelled).dataset == labelled
     photos = shots(products[:2], circling, views=2)
     for first, second in zip(found_in(photos), found_in(photos), strict=True):
         assert np.array_equal(first.mask, second.mask)

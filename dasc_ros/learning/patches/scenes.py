@@ -8,7 +8,7 @@ import numpy as np
 
 from dasc_ros.features.patches.pictures import picture_of, without_colour
 from dasc_ros.features.sift.pyramid import working_scale
-from dasc_ros.learning.segmentation import mask_in_box
+from dasc_ros.learning.segmentation.in_box import mask_in_box
 from dasc_ros.records import Array, Sample
 from dasc_ros.settings.method import FeatureSettings
 
