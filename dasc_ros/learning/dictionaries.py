@@ -68,7 +68,9 @@ def learn_dictionaries(
 def require_features(classes: Sequence[str], has_features: Sequence[bool]) -> None:
     for name, has in zip(classes, has_features, strict=True):
         if not has:
-            raise DataError(f"class {name!r} has no features to learn from: its views are blank or too small")
+            raise DataError(
+                f"class {name!r} has no features to learn from: its views are blank, dark or too small"
+            )
 
 
 def _atoms(features: Array, negatives: Array | None, start: Array | None, settings: Settings) -> Array:

@@ -56,13 +56,11 @@ def _lack_of_corners(surfaces: Sequence[Surface]) -> Iterator[str]:
     if not surfaces:
         return
     corners, size, brightness = map(int, np.median(surfaces, axis=0))
-    if corners >= _PLAIN:
-        return
-    if size < _SMALL:
+    if brightness < _DARK:
+        yield f"it is too dark to show its detail (grey level {brightness} in a typical photo); add light"
+    elif corners < _PLAIN and size < _SMALL:
         yield f"it is only {size} pixels across in a typical photo, too few for detail; take closer photos"
-    elif brightness < _DARK:
-        yield f"it is too dark to show detail (grey level {brightness} in a typical photo); add light"
-    else:
+    elif corners < _PLAIN:
         yield (
             f"it has almost no texture ({corners} corners on its surface in a typical view), "
             "so it will often be missed; the preset `deep`, sharper photos or a label on it would help"

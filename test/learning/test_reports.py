@@ -16,7 +16,7 @@ def advice(product, distance=0.55, light=1.0):
 
 
 @pytest.mark.parametrize(
-    ("photo", "cause"), [({"distance": 7.0}, "take closer photos"), ({"light": 0.08}, "add light")]
+    ("photo", "cause"), [({"distance": 7.0}, "take closer photos"), ({"light": 0.16}, "add light")]
 )
 def test_print_that_the_photos_do_not_show_is_not_called_a_lack_of_texture(products, photo, cause):
     warnings = advice(products[0], **photo)

@@ -26,7 +26,7 @@ def labelled_photo(photo: Photo, label: str) -> SeededPhoto:
     ]
     outlines = sorted((traced(np.eye(3), mask) * zoom for mask in masks if mask.any()), key=size_of)
     known = [outline for outline in outlines[-_MOST_OBJECTS:] if size_of(outline) > _SMALLEST]
-    return SeededPhoto(image, known, is_labelled=True)
+    return SeededPhoto(image, known)
 
 
 def detected_outlines(image: Array, label: str, recognize: Recognize) -> list[Array]:

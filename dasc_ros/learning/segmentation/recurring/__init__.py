@@ -23,5 +23,5 @@ def find_recurring(
     widen_cores(occurrences)
     for zoom, weights in ROUNDS:
         for occurrence, signs in cut_outlines(gather_cues(occurrences, zoom), weights).items():
-            occurrence.fit = 1.0 if occurrence.is_known else expected_fit(signs)
+            occurrence.fit = expected_fit(signs)
     return [[each for each in occurrences if each.photo is photo] for photo in photos]

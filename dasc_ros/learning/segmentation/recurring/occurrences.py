@@ -110,8 +110,10 @@ def _recurrence(photo: ClassPhoto, votes: Sequence[_Vote]) -> Array:
 
 
 def _occurrences_in(photo: ClassPhoto, votes: Sequence[_Vote]) -> list[Occurrence]:
-    if photo.known or photo.is_labelled:
-        return [Occurrence(photo, hull_of(each), each, _KNOWN, is_known=True) for each in photo.known]
+    if photo.known:
+        return [
+            Occurrence(photo, hull_of(each), each, _KNOWN, is_known=True, fit=1.0) for each in photo.known
+        ]
     return list(_strongest_places(photo, sorted(votes, key=lambda vote: -vote.weight)))
 
 

@@ -90,7 +90,7 @@ def gather_cues(occurrences: Sequence[Occurrence], zoom: float) -> list[Weighed]
             total += weights
         return Weighed(closeup, np.dstack([own, sums / total, np.ones_like(total)]))
 
-    return list(map_in_order(pooled, (each for each in occurrences if not each.photo.is_labelled)))
+    return list(map_in_order(pooled, (each for each in occurrences if not each.is_known)))
 
 
 def cut_outlines(cues: Sequence[Weighed], weights: Array) -> dict[Occurrence, Signs]:

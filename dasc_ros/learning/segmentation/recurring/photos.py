@@ -29,7 +29,6 @@ _HALVINGS = 4
 class SeededPhoto(NamedTuple):
     image: Array  # at most WORKING_SIDE long; all positions are in its pixels
     known: Sequence[Array] = ()  # outlines that came from labels, or from a model that knows the class
-    is_labelled: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,6 @@ class ClassPhoto:
     descriptors: Array
     chance: Array  # (features,): the cosine of the best match in photos without the object
     known: Sequence[Array] = ()
-    is_labelled: bool = False
 
     @property
     def area(self) -> int:
@@ -105,5 +103,4 @@ class Describer:
             descriptors=descriptors,
             chance=strangers.strongest(descriptors, 1)[1][:, 0],
             known=photo.known,
-            is_labelled=photo.is_labelled,
         )
