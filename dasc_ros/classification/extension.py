@@ -5,6 +5,7 @@ Its weights take the smallest change that fits the new images and keeps its answ
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -68,7 +69,7 @@ def _with_room(svm: LinearSvm, classes: int) -> LinearSvm:
         svm = replace(
             svm, means=np.zeros_like(svm.weights, np.float16), counts=np.zeros_like(svm.biases, np.int32)
         )
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, blank in _BLANK.items():
         old = getattr(svm, name)
         more = np.full((max(classes - len(old), 0), *old.shape[1:]), blank, old.dtype)

@@ -10,7 +10,6 @@ from dasc_ros import Model
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.io.messages import read_detections
 from dasc_ros.lesson import Stage
-from dasc_ros.ros import lesson_camera
 from dasc_ros.ros.lesson_camera import Topics, shots
 from dasc_ros.ros.session import every
 from dasc_ros.ros.spatial_messages import MESSAGES
