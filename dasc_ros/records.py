@@ -118,9 +118,7 @@ class Instance:
     label: str
     box: Box | None = None
     mask: Array | None = None  # bool, the photo's height and width; comes with its `box`
-    pose: Array | None = (
-        None  # (4, 4), from the object to the camera; comes with a mask and the photo's depth
-    )
+    pose: Array | None = None  # (4, 4), from the object to the camera; comes with a mask and depth
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from dasc_ros.detection.detector import Detector
-from dasc_ros.detection.labelling import FeatureLabels
 from dasc_ros.detection.objects import Objects, voters_of
 from dasc_ros.features.sift.extraction import SiftFeatures
+from dasc_ros.looks import Look
 from dasc_ros.model import Model
 from dasc_ros.records import NO_CLUSTER, NO_LABEL, Array, Detection, Features, Result, Sighting
 
@@ -16,14 +16,8 @@ class ResultWriter:
         self._numbers = np.array([*model.label_numbers, NO_LABEL], np.uint16)
         self._detector = detector
 
-    def result(
-        self,
-        features: SiftFeatures,
-        labels: FeatureLabels,
-        objects: Objects | None,
-        class_scores: Array,
-        min_score: float,
-    ) -> Result:
+    def result(self, look: Look, min_score: float) -> Result:
+        features, objects, labels, class_scores = look
         detections = [] if objects is None else self._detections(objects, features, min_score)
         labelled = Features(
             xy=(features.keypoints[:, :2] * features.to_input).astype(np.float32),

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from dasc_ros.cli.destinations import FOLDER, LINES, VIDEO, check_outputs, drawing_kind
 from dasc_ros.cli.terminal import complain, counted, progress, say
-from dasc_ros.detection.depth import with_boxes
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.errors import DataError
-from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.io import sinks
 from dasc_ros.io.files import is_stream
 from dasc_ros.io.frames import Frame, Frames, open_frames
@@ -88,7 +86,7 @@ def _see(
         everything = recognizer.recognize(image, min_score=0.0, resolution=options.resolution)
         result = everything.above(min_score)
         if frame.camera and result.detections:
-            result = _placed(recognizer, result, image, frame.camera, frames.depth_of(frame))
+            result = recognizer.placed(result, image, frame.camera, frames.depth_of(frame))
         elif any(detection.label in recognizer.model.shapes for detection in result.detections):
             frames.note("poses need a calibration: the bag's camera_info, or --camera-file")
         return _Look(frame, image, everything, result)
@@ -100,10 +98,3 @@ def _see(
         if options.tracks:
             tracks = [] if image is None else tracker.update(everything, stamp / NANOSECONDS, image)
         yield sinks.Seen(index, stamp, frame, image, result, tracks, classes)
-
-
-def _placed(
-    recognizer: Recognizer, result: Result, image: Array, camera: Intrinsics, depth: Array | None
-) -> Result:
-    result = recognizer.with_poses(result, image, camera, depth)
-    return result if depth is None else with_boxes(result, depth, camera, (image.shape[1], image.shape[0]))

@@ -62,6 +62,18 @@ def images_with_masks(folder: Path) -> dict[Path, Path | None]:
     return {path: mask for path, mask in masks.items() if path not in used}
 
 
+def checked_image(image: Array) -> Array:
+    """A caller's array as contiguous BGR or grey."""
+    if not isinstance(image, np.ndarray):
+        raise ImageError(f"an image must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise ImageError(f"an image must be BGR or grey uint8, not {image.dtype} of shape {image.shape}")
+    check_size(image.shape[1], image.shape[0], "the image")
+    if image.ndim == 3 and image.shape[2] != 3:
+        image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
+    return np.ascontiguousarray(image)
+
+
 def check_size(width: int, height: int, source: object) -> None:
     if width < 1 or height < 1:
         raise ImageError(f"{source} is empty: {width} x {height} pixels")
