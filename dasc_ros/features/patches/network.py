@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dasc_ros.features.patches.runtime import FUSED, Graph, Program
+from dasc_ros.features.patches.runtime import BYTE_PRODUCT, FUSED, Graph, Program
 from dasc_ros.features.patches.weights import HEADS, PATCH, WIDTH, Block, Product, Weights
 from dasc_ros.records import Array
 
@@ -79,4 +79,4 @@ def _normalised(graph: Graph, tokens: str) -> str:
 
 def _product(graph: Graph, rows: str, product: Product, outputs: slice = slice(None)) -> str:
     matrix, scales, bias = product.matrix[:, outputs], product.scales[outputs], product.bias[outputs]
-    return graph.add("DynamicQuantizeMatMul", rows, matrix, scales, "", bias, domain=FUSED)
+    return graph.add(BYTE_PRODUCT, rows, matrix, scales, "", bias, domain=FUSED)

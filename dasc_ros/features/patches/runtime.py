@@ -14,6 +14,7 @@ from dasc_ros.records import Array
 from dasc_ros.threads import free_threads
 
 FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
+BYTE_PRODUCT = "DynamicQuantizeMatMul"  # of that domain: it rounds its rows to bytes as they come
 
 
 def from_extra(module: str) -> Any:
@@ -47,6 +48,10 @@ class Graph:
 
     def program(self, inputs: Sequence[str], output: str) -> "Program":
         """Inputs and output are float32, of any shape."""
+        has_byte_products = any(node.op_type == BYTE_PRODUCT for node in self._nodes)
+        return Program(self.serialised(inputs, output), has_byte_products)
+
+    def serialised(self, inputs: Sequence[str], output: str) -> bytes:
         helper = self._onnx.helper
         *given, result = (
             helper.make_tensor_value_info(name, self._onnx.TensorProto.FLOAT, None)
@@ -54,14 +59,15 @@ class Graph:
         )
         graph = helper.make_graph(self._nodes, "dasc_ros", given, [result], self._constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
-        return Program(helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString())
+        return helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString()
 
 
 class Program:
     """A graph that runs on as many threads as the caller has free. It may be shared between threads."""
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, has_byte_products: bool = False) -> None:
         self._runtime, self._graph = from_extra("onnxruntime"), graph
+        self._has_byte_products = has_byte_products
         self._sessions: dict[tuple[int, int], Any] = {}
         self._lock = threading.Lock()
 
@@ -79,8 +85,19 @@ class Program:
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it would keep a plan, and its memory, for each shape of frame
         options.add_session_config_entry("session.force_spinning_stop", "1")  # our kernels run next
-        options.add_session_config_entry("session.x64quantprecision", "1")  # AVX2's byte products saturate
+        if self._has_byte_products and _byte_products_saturate():
+            options.add_session_config_entry("session.x64quantprecision", "1")  # exact, but 2.7 times as slow
         return self._runtime.InferenceSession(self._graph, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _byte_products_saturate() -> bool:
+    """Without VNNI, x86 adds pairs of products in 16 bits, which the largest bytes overflow."""
+    side, graph = 64, Graph()
+    matrix, scales = np.full((side, side), 127, np.int8), np.ones(side, np.float32)
+    output = graph.add(BYTE_PRODUCT, "rows", matrix, scales, domain=FUSED)
+    sums = Program(graph.serialised(["rows"], output)).run({"rows": np.ones((side, side), np.float32)})
+    return not np.allclose(sums, 127 * side, rtol=1e-3)
 
 
 def product(left: Array, right: Array) -> Array:
