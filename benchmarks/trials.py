@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.pose_scenes import read_meshes, rendered_frames
 from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning.cutouts import cut_out, pasted, relit, warped
@@ -93,6 +94,13 @@ def trials(data: Path) -> Iterator[Trial]:
         views = [Photo(view.image, view.objects) for carton in cartons[:4] for view in training_views(carton)]
         scenes = [_sample_of(_cartons(cartons, seed)) for seed in range(first, first + 60)]
         yield _dataset(list(map(_sample_of, views))), scenes
+    # From sides and in lights that were never taught, which held-out views of one series cannot show.
+    meshes = read_meshes(data / "poses" / "meshes")
+    heaps = list(
+        map(_sample_of, rendered_frames(meshes, data / "groceries" / "train" / "images", range(120)))
+    )
+    yield read_dataset(data / "ycb" / "views"), heaps + [_product_shot(each) for each in rooms[2::6]]
+    yield _dataset(read_dataset(data / "poses" / "meshes").samples[::4]), heaps[:80]
 
 
 def _cartons(cartons: Sequence[Product], seed: int) -> Photo:
