@@ -16,6 +16,7 @@ from dasc_ros.geometry.boxes import mask_box, overlaps
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning.clutter import dead_leaves
 from dasc_ros.learning.segmentation import find_extents
+from dasc_ros.learning.segmentation.staged import spread
 from dasc_ros.records import Dataset, Instance, Photo
 from tools import rendering
 
@@ -69,7 +70,7 @@ def withheld(classes: dict[str, list[Photo]], labelled: int) -> Dataset:
     """All but `labelled` evenly spread photos of each class keep only its name."""
     photos = []
     for name, own in classes.items():
-        kept = {len(own) * step // labelled for step in range(labelled)}
+        kept = spread(len(own), labelled)
         photos += [
             each if at in kept else Photo(each.image, (Instance(name),)) for at, each in enumerate(own)
         ]

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dasc_ros.learning.segmentation.pictures import Picture
-from dasc_ros.learning.segmentation.recurring.occurrences import Occurrence
-from dasc_ros.learning.segmentation.recurring.outlining import consensus
-from dasc_ros.learning.segmentation.recurring.windows import filled, traced
+from dasc_ros.learning.segmentation.recurring.occurrences import BELIEVED, Occurrence
+from dasc_ros.learning.segmentation.recurring.signs import consensus
+from dasc_ros.learning.segmentation.recurring.windows import filled, shrinking, traced
 from dasc_ros.learning.segmentation.staged import Basis, StagedGuess, have_camera_shapes
 from dasc_ros.records import Array
 
-# Of an occurrence's expected IoU. Below the first, most outlines are wrong: see benchmarks.unlabelled.
-_BELIEVED, _SURE, _VERY_SURE = 0.45, 0.6, 0.75
+_SURE, _VERY_SURE = 0.6, 0.75  # of an occurrence's expected IoU
 _MOST = 0.75  # the share of a class's photos that speaks for all
 _CONTAINED = 0.8  # of an outline's area
 _FEWEST_WITNESSES = 3
@@ -46,7 +45,7 @@ class _Candidates(NamedTuple):
     def best(self) -> Array:
         """The best occurrence as a mask like the staged one."""
         best = self.occurrences[0]
-        return filled(_shrinking(best, self.picture.shape), best.outline, self.picture.shape)
+        return filled(shrinking(best.photo, self.picture.shape), best.outline, self.picture.shape)
 
     @property
     def agreement(self) -> float:
@@ -74,7 +73,7 @@ def choose_outlines(
     ranked = [sorted(own, key=lambda each: -each.fit) for own in occurrences]
     photos = list(map(_Candidates, pictures, staged, ranked))
     if _are_crops(photos, has_seeds):
-        return [Guess([photo.staged.mask], is_confirmed=photo.fit > _BELIEVED) for photo in photos]
+        return [Guess([photo.staged.mask], is_confirmed=photo.fit > BELIEVED) for photo in photos]
     if np.mean([each.basis not in (Basis.FRAMING, Basis.CROP) for each in staged]) >= _MOST:
         return list(map(_on_a_stage, photos))
     return _in_clutter(photos, has_seeds)
@@ -82,7 +81,7 @@ def choose_outlines(
 
 def _are_crops(photos: Sequence[_Candidates], has_seeds: bool) -> bool:
     """Clutter too has detail up to the photo's edges."""
-    small = [photo.best.mean() < _SMALL for photo in photos if photo.fit > _BELIEVED]
+    small = [photo.best.mean() < _SMALL for photo in photos if photo.fit > BELIEVED]
     return photos[0].staged.basis is Basis.CROP and not has_seeds and sum(small) <= len(small) / 2
 
 
@@ -99,14 +98,14 @@ def _on_a_stage(photo: _Candidates) -> Guess:
 
 
 def _in_clutter(photos: Sequence[_Candidates], has_seeds: bool) -> list[Guess]:
-    witnesses = [photo for photo in photos if photo.fit > _BELIEVED]
+    witnesses = [photo for photo in photos if photo.fit > BELIEVED]
     framed = {each: _framed_outline(each, photo) for photo in witnesses for each in photo.occurrences[:1]}
     guesses = [
-        _recurring(photo) if photo.fit > _BELIEVED else Guess([photo.staged.mask], is_confirmed=False)
+        _recurring(photo) if photo.fit > BELIEVED else Guess([photo.staged.mask], is_confirmed=False)
         for photo in photos
     ]
     for at, photo in enumerate(photos):
-        if photo.fit > _BELIEVED and _is_only_a_part(photo, framed):
+        if photo.fit > BELIEVED and _is_only_a_part(photo, framed):
             guesses[at] = Guess([photo.staged.mask])
     is_framed = _is_well_framed(witnesses) if len(witnesses) >= _FEWEST_WITNESSES else not has_seeds
     likeness = _likeness_in_colour(photos, guesses)
@@ -155,15 +154,9 @@ def _recurring(photo: _Candidates) -> Guess:
         if mask.any() and not any(
             (mask & other).sum() > 0.5 * min(mask.sum(), other.sum()) for other in masks
         ):
-            (masks if each.fit > _BELIEVED else unsure).append(mask)
+            (masks if each.fit > BELIEVED else unsure).append(mask)
     return Guess(masks or [photo.staged.mask], unsure)
 
 
 def _framed_outline(occurrence: Occurrence, photo: _Candidates) -> Array:
-    return traced(_shrinking(occurrence, photo.picture.shape), photo.staged.mask)
-
-
-def _shrinking(occurrence: Occurrence, shape: tuple[int, ...]) -> Array:
-    """The map from the occurrence's photo to a copy of this shape."""
-    across, down = np.divide(shape[1::-1], occurrence.photo.image.shape[1::-1])
-    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+    return traced(shrinking(occurrence.photo, photo.picture.shape), photo.staged.mask)

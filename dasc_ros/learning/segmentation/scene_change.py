@@ -16,6 +16,7 @@ _DETAIL = 0.07
 
 _DARK = 20  # grey levels added before taking logarithms, since noise rules the darkest pixels
 _OVEREXPOSED = 245
+_BLACK = 8
 _FEWEST_MATCHES = 12
 _SAME_SCENE = 0.6  # the share of the rim that two photos of one scene agree on
 
@@ -53,7 +54,8 @@ class ComparablePhoto(Picture):
         return float(self._rim_colours @ other._rim_colours)
 
     def has_bare_rim(self) -> bool:
-        return bool(np.quantile(self.contrast[rim(self.shape, 0.03)], 0.6) < 7)
+        contrast = self.contrast[_between_bars(self.image)]
+        return bool(np.quantile(contrast[rim(contrast.shape, 0.03)], 0.6) < 7)
 
     def change_from(self, scene: "ComparablePhoto", steady: Array) -> Array:
         """How unlike `scene` each pixel is: over 1 if exposure, shadows and noise do not explain it.
@@ -119,6 +121,17 @@ class ComparablePhoto(Picture):
             there[matches[:, 0]], here[matches[:, 1]], cv2.RANSAC, 1.5, maxIters=500
         )
         return homography if homography is not None and inliers.sum() >= _FEWEST_MATCHES else None
+
+
+def _between_bars(image: Array) -> tuple[slice, slice]:
+    """Black on two opposite sides is padding. All around, it is a backdrop."""
+    rows, columns = (np.flatnonzero(image.max(axis=(axis, 2)) > _BLACK) for axis in (1, 0))
+    if min(len(rows), len(columns)) >= 8:
+        if len(rows) == image.shape[0] and columns[0] > 0:
+            return np.s_[:, columns[0] + 2 : columns[-1] - 1]
+        if len(columns) == image.shape[1] and rows[0] > 0:
+            return np.s_[rows[0] + 2 : rows[-1] - 1, :]
+    return np.s_[:, :]
 
 
 def _exposure_gain(planes: Array, scene: Array, steady: Array) -> Array:

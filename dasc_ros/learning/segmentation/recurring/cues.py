@@ -12,6 +12,7 @@ from dasc_ros.learning.segmentation.recurring.windows import (
     SIDE,
     depth_in,
     filled,
+    hull_of,
     picture_in,
     resampled,
     shown_in,
@@ -20,7 +21,6 @@ from dasc_ros.learning.segmentation.recurring.windows import (
 from dasc_ros.records import Array
 
 _MOST_NEIGHBOURS = 7
-_KNOWN_WEIGHT = 3.0  # how many guessed outlines a known one is worth
 OWN_WEIGHT = 0.4  # of an occurrence, beside its neighbours' weights
 _CLEAR = 6  # pixels from the outline, beyond which the surroundings are taken to begin
 _DARK = 15  # grey levels added before taking logarithms
@@ -35,8 +35,12 @@ class Cues(NamedTuple):
     same_colour: Array  # as in the neighbours, laid over it
     same_edges: Array
     class_colour: Array  # common on the object in all photos, and rare around it here
+    labelled_colour: Array  # the same for the known outlines alone
+    own_colour: Array  # and for its last outline
+    labelled: Array  # within the known outlines, laid over it
     enclosure: Array  # edges part it from the window's rim
     last_outline: Array
+    last_hull: Array
     near_core: Array
     other_copy: Array
     photo_enclosure: Array  # and from the photo's
@@ -59,25 +63,28 @@ class Closeup:
         self.surroundings = surroundings if surroundings.any() else rim((SIDE, SIDE), 0)
         self.colours = self.picture.colours(self.mask & self.shown)
         self.neighbours = trusted_neighbours(occurrence)
+        total = sum(each.weight for each in occurrence.labels)
+        self.label_weight = min(total, 1) ** 0.5
+        self.labelled = np.zeros((SIDE, SIDE), np.float32)
+        for other, from_there, weight in occurrence.labels:
+            depth = depth_in(filled(self.window @ from_there, other.outline))
+            self.labelled += np.tanh(depth / 4) * (self.label_weight * weight / total)
 
 
 def trusted_neighbours(occurrence: Occurrence) -> list[Neighbour]:
-    weighed = [
-        each._replace(weight=each.weight * _KNOWN_WEIGHT) if each.occurrence.is_known else each
-        for each in occurrence.neighbours
-    ]
+    weighed = [each._replace(weight=each.weight * each.occurrence.trust) for each in occurrence.neighbours]
     return sorted(weighed, key=lambda each: -each.weight)[:_MOST_NEIGHBOURS]
 
 
 def class_colours(closeups: Sequence[Closeup]) -> Array:
     """This mean favours the colours that every occurrence has."""
-    weights = [_KNOWN_WEIGHT if each.occurrence.is_known else 1 for each in closeups]
+    weights = [each.occurrence.trust for each in closeups]
     colours = (weights @ np.sqrt([each.colours for each in closeups])) ** 2
     return colours / max(colours.sum(), 1e-9)
 
 
-def cues_in(closeup: Closeup, of_class: Array, copies: Sequence[Occurrence]) -> Cues:
-    """`of_class` are the `class_colours`, and `copies` the other occurrences in the photo."""
+def cues_in(closeup: Closeup, of_class: Array, of_labels: Array | None, copies: Sequence[Occurrence]) -> Cues:
+    """`of_class` and `of_labels` are `class_colours`, and `copies` the other occurrences in the photo."""
     picture, core_depth = closeup.picture, depth_in(closeup.core)
     same_colour, same_edges = _likeness_to_neighbours(closeup)
     other_copy = np.zeros((SIDE, SIDE), bool)
@@ -85,12 +92,17 @@ def cues_in(closeup: Closeup, of_class: Array, copies: Sequence[Occurrence]) -> 
         is_nearer = depth_in(filled(closeup.window, each.core)) > core_depth
         other_copy |= is_nearer & filled(closeup.window, each.outline)
     framing = resampled(closeup.occurrence.photo.framing, closeup.window * (4, 4, 1))
+    around = picture.colours(closeup.surroundings)
     return Cues(
         same_colour,
         same_edges,
-        class_colour=picture.colour_evidence(of_class, picture.colours(closeup.surroundings)),
+        class_colour=picture.colour_evidence(of_class, around),
+        labelled_colour=picture.colour_evidence(around if of_labels is None else of_labels, around),
+        own_colour=picture.colour_evidence(closeup.colours, around),
+        labelled=closeup.labelled,
         enclosure=picture.enclosure,
         last_outline=np.tanh(closeup.depth / 4),
+        last_hull=np.tanh(depth_in(filled(closeup.window, hull_of(closeup.occurrence.outline))) / 8),
         near_core=np.clip(core_depth / np.sqrt(closeup.core.sum()), -1.5, 0.15),
         other_copy=other_copy,
         photo_enclosure=framing[..., 0],

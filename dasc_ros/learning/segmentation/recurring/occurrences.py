@@ -13,10 +13,13 @@ from dasc_ros.learning.segmentation.recurring.photos import ClassPhoto
 from dasc_ros.learning.segmentation.recurring.windows import are_within, hull_of, size_of
 from dasc_ros.records import Array
 
+BELIEVED = 0.5  # of an occurrence's `fit`; below it, most outlines are wrong: see benchmarks.outline_weights
+
 _ROUNDS = 3
 _MOST_COPIES = 4  # of the object in one photo
 # Strengths count the other photos that show the same features; a known outline counts as this many.
 _KNOWN, _WEAKEST, _WEAKEST_COPY = 4.0, 0.15, 0.7
+_KNOWN_TRUST, _USUAL_FIT = 3.0, 0.7
 _SMALLEST = 6  # pixels
 _LEAST_SUPPORT = 1.5  # of a link, within both occurrences
 _FULL_SUPPORT = 20  # the more matches a map rests on, the better it carries an outline over
@@ -40,7 +43,13 @@ class Occurrence:
     strength: float
     is_known: bool = False
     neighbours: list[Neighbour] = field(default_factory=list)
-    fit: float = 0.0  # the IoU with the true outline that is to be expected
+    labels: list[Neighbour] = field(default_factory=list)  # known ones, also by way of other neighbours
+    fit: float = BELIEVED  # the IoU with the true outline that is to be expected
+
+    @property
+    def trust(self) -> float:
+        """What its outline is worth to the others."""
+        return _KNOWN_TRUST if self.is_known else (max(self.fit, 0.1) / _USUAL_FIT) ** 2
 
 
 class _Vote(NamedTuple):

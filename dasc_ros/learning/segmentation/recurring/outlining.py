@@ -1,8 +1,9 @@
 """Grows the occurrences' cores into outlines, all together: each photo settles what another leaves open."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from dasc_ros.learning.segmentation.pictures import main_part
@@ -14,13 +15,14 @@ from dasc_ros.learning.segmentation.recurring.cues import (
     trusted_neighbours,
 )
 from dasc_ros.learning.segmentation.recurring.occurrences import Occurrence
+from dasc_ros.learning.segmentation.recurring.signs import Cut, Signs, look_of, signs_of
+from dasc_ros.learning.segmentation.recurring.weights import Hinges
 from dasc_ros.learning.segmentation.recurring.windows import (
     SIDE,
     filled,
     hull_of,
     resampled,
     shown_in,
-    size_of,
     traced,
     window_around,
 )
@@ -30,21 +32,12 @@ from dasc_ros.threads import map_in_order
 _SMOOTHNESS = 4
 _GROWTH = 0.4  # log-odds that make up for the cut's liking for short outlines
 _FEWEST_PIXELS = 20
-_NEARBY = 10  # pixels
-
-
-class Signs(NamedTuple):
-    """What tells a good outline from a bad one."""
-
-    convexity: float
-    consensus: float  # its IoU with the neighbours'
-    margin: float  # of the evidence inside over that just outside
-    company: float  # the logarithm of the neighbours' weight
-    constant: float = 1.0
+_CONTEXT = 3  # pixels: the blur that lets a pixel see its surroundings
 
 
 class Weighed(NamedTuple):
-    """An occurrence's cues as (SIDE, SIDE, layers): its own, their mean with its neighbours', and 1."""
+    """An occurrence's cues as (SIDE, SIDE, layers): its own, those blurred, their mean with its
+    neighbours', and the logarithm of the weight behind that mean."""
 
     closeup: Closeup
     layers: Array
@@ -73,10 +66,12 @@ def gather_cues(occurrences: Sequence[Occurrence], zoom: float) -> list[Weighed]
         zip(occurrences, map_in_order(lambda each: Closeup(each, zoom), occurrences), strict=True)
     )
     colours = class_colours(list(closeups.values()))
+    known = [each for each in closeups.values() if each.occurrence.is_known]
+    of_labels = class_colours(known) if known else None
 
     def own_layers(occurrence: Occurrence) -> Array:
         copies = [each for each in occurrences if each.photo is occurrence.photo and each is not occurrence]
-        return np.dstack(cues_in(closeups[occurrence], colours, copies)).astype(np.float32)
+        return np.dstack(cues_in(closeups[occurrence], colours, of_labels, copies)).astype(np.float32)
 
     layers = dict(zip(occurrences, map_in_order(own_layers, occurrences), strict=True))
 
@@ -88,50 +83,35 @@ def gather_cues(occurrences: Sequence[Occurrence], zoom: float) -> list[Weighed]
             weights = np.float32(weight) * shown_in(window, other.photo)[..., None]
             sums += weights * resampled(layers[other], window @ np.linalg.inv(closeups[other].window))
             total += weights
-        return Weighed(closeup, np.dstack([own, sums / total, np.ones_like(total)]))
+        blurred = cv2.GaussianBlur(own, (0, 0), _CONTEXT)
+        return Weighed(closeup, np.dstack([own, blurred, sums / total, np.log(total)]))
 
     return list(map_in_order(pooled, (each for each in occurrences if not each.is_known)))
 
 
-def cut_outlines(cues: Sequence[Weighed], weights: Array) -> dict[Occurrence, Signs]:
+def cut_outlines(
+    cues: Sequence[Weighed], known: Sequence[Occurrence], pixels: Hinges
+) -> dict[Occurrence, Signs]:
     """Give each occurrence the outline that the cues speak for."""
+    cuts = list(map_in_order(lambda each: _cut(each, pixels), cues))
+    looks = {cut.closeup.occurrence: look_of(cut.closeup, cut.mask, cut.outline) for cut in cuts}
+    for closeup in (Closeup(each, 1.2) for each in known):
+        looks[closeup.occurrence] = look_of(closeup, closeup.mask, closeup.occurrence.outline)
+    for cut in cuts:
+        cut.closeup.occurrence.outline = cut.outline
 
-    def cut(weighed: Weighed) -> tuple[Array, Signs]:
-        closeup = weighed.closeup
-        evidence = np.where(closeup.shown, weighed.layers @ weights + _GROWTH, -5)
-        mask = main_part(closeup.picture.cut(evidence, _SMOOTHNESS), closeup.mask)
-        if mask.sum() < _FEWEST_PIXELS:
-            mask = closeup.core
-        outline = traced(closeup.window, mask)
-        return outline, _signs(closeup, mask, outline, evidence)
+    def signs(cut: Cut) -> Signs:
+        own = cut.closeup.occurrence
+        others = [look for each, look in looks.items() if each.photo is not own.photo]
+        return signs_of(cut, looks[own], others, [looks[each] for each in known])
 
-    occurrences = [each.closeup.occurrence for each in cues]
-    results = dict(zip(occurrences, map_in_order(cut, cues), strict=True))
-    for occurrence, (outline, _) in results.items():
-        occurrence.outline = outline
-    return {occurrence: signs for occurrence, (_, signs) in results.items()}
+    return dict(zip((cut.closeup.occurrence for cut in cuts), map_in_order(signs, cuts), strict=True))
 
 
-def consensus(occurrence: Occurrence, outline: Array, others: Mapping[Occurrence, Array]) -> float:
-    """The mean IoU of an outline with the neighbours' in `others`. It is less if they are few."""
-    window = window_around(outline, 2.2)
-    mask = filled(window, outline)
-    shared, total = 0.0, OWN_WEIGHT
-    for other, from_there, weight in trusted_neighbours(occurrence):
-        theirs = filled(window @ from_there, others[other])
-        shared += weight * (mask & theirs).sum() / max((mask | theirs).sum(), 1)
-        total += weight
-    return shared / total
-
-
-def _signs(closeup: Closeup, mask: Array, outline: Array, evidence: Array) -> Signs:
-    around = ~mask & closeup.shown & (closeup.depth > -_NEARBY)
-    around = around if around.any() else closeup.surroundings
-    chances = np.tanh(evidence / 2)
-    others = {each.occurrence: each.occurrence.outline for each in closeup.neighbours}
-    return Signs(
-        convexity=min(mask.sum() / (size_of(np.argwhere(mask)) + 1) ** 2, 1),
-        consensus=consensus(closeup.occurrence, outline, others),
-        margin=chances[mask].mean() - chances[around].mean(),
-        company=np.log(OWN_WEIGHT + sum(each.weight for each in closeup.neighbours)),
-    )
+def _cut(weighed: Weighed, pixels: Hinges) -> Cut:
+    closeup = weighed.closeup
+    evidence = np.where(closeup.shown, pixels(weighed.layers) + _GROWTH, -5)
+    mask = main_part(closeup.picture.cut(evidence, _SMOOTHNESS), closeup.mask)
+    if mask.sum() < _FEWEST_PIXELS:
+        mask = closeup.core
+    return Cut(closeup, evidence, mask, traced(closeup.window, mask))

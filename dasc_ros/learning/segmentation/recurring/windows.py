@@ -40,6 +40,12 @@ def window_around(outline: Array, zoom: float) -> Array:
     return np.vstack([np.c_[linear, (SIDE - 1) / 2 - linear @ centre], (0, 0, 1)])
 
 
+def shrinking(photo: ClassPhoto, shape: tuple[int, ...]) -> Array:
+    """The map from a photo to a copy of this shape."""
+    across, down = np.divide(shape[1::-1], photo.image.shape[1::-1])
+    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+
+
 def picture_in(window: Array, photo: ClassPhoto, side: int = SIDE) -> Array:
     """Sampled from the halving of the photo that does not alias."""
     zoom = side / SIDE
