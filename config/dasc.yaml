@@ -11,6 +11,10 @@
     # Only these classes are reported, as in [mug, tea]. With none, all are.
     classes: ""
 
+    # Larger frames are shrunk to the area of a 4:3 frame of this width; 0 is the model's own limit.
+    # 640 makes an HD camera as quick as a VGA one, and loses its small objects.
+    resolution: 0
+
     # Threads that work on a frame; 0 is one a core, at most 8.
     threads: 0
 

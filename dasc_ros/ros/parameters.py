@@ -13,6 +13,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from dasc_ros.errors import SettingsError
+from dasc_ros.limits import RESOLUTIONS
 from dasc_ros.settings.schema import Checked, setting
 
 
@@ -23,6 +24,11 @@ class Parameters(Checked):
         -1.0, "Detections that score lower are dropped; below 0, the model's own threshold", within=(-1, 1)
     )
     classes: tuple[str, ...] = setting((), "Only these classes are reported; with none, all are")
+    resolution: int = setting(
+        0,
+        "Larger frames are shrunk to the area of a 4:3 frame of this width; 0 is the model's own limit",
+        within=(0, RESOLUTIONS[1]),
+    )
     threads: int = setting(0, "Threads that work on a frame; 0 is one a core, at most 8", within=(0, 256))
     max_rate: float = setting(0.0, "Most frames answered in a second; 0 is no limit", within=(0, 1000))
     image_transport: str = setting(
@@ -59,6 +65,8 @@ class Parameters(Checked):
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", _as_names(self.classes))
         super().__post_init__()
+        if 0 < self.resolution < RESOLUTIONS[0]:
+            raise SettingsError(f"resolution must be 0, or {RESOLUTIONS[0]} or more, not {self.resolution}")
 
     def check_classes(self, taught: Sequence[str]) -> None:
         for name in self.classes:

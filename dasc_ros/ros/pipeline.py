@@ -26,6 +26,8 @@ from dasc_ros.ros.topics import SPATIAL, TRACKED
 from dasc_ros.ros.worker import Worker
 from dasc_ros.threads import set_threads
 
+_CHECK_SECONDS = 0.4  # so that each report on /diagnostics follows a check
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -43,7 +45,7 @@ class Setup:
         return label in self.parameters.classes or not self.parameters.classes
 
     def recognize(self, image: Array, min_score: float) -> Result:
-        result = self.recognizer.recognize(image, min_score)
+        result = self.recognizer.recognize(image, min_score, resolution=self.parameters.resolution or None)
         return result.only(self.parameters.classes) if self.parameters.classes else result
 
 
@@ -55,7 +57,7 @@ class Pipeline:
         set_threads(self._threads)
         self._tracked_with = weakref.ref(setup.recognizer)  # weak, so that a replaced model is freed
         self._tracker = Tracker(setup.min_score)
-        self._meter = Meter()
+        self._meter, self._next_check = Meter(), 0.0
         self._worker = Worker(self._answer)
         self.camera = Input(node, "image", self._worker.put)
         self._locator = Locator(node, outputs, self.camera)
@@ -112,11 +114,11 @@ class Pipeline:
         return losses | self._locator.problems(has_shapes=bool(self.setup.recognizer.model.shapes))
 
     def _answer(self, message: Any, arrived: float) -> None:
-        image = decode_frame(message)
         heard = self._outputs.heard()
         if not heard:
+            self._spot_check(message, arrived)
             return
-        setup = self._take_up_changes()
+        image, setup = decode_frame(message), self._take_up_changes()
         # Tracks gather evidence from detections that are too weak alone.
         everything = setup.recognize(image, 0.0 if heard & TRACKED else setup.min_score)
         frame, header, result = Arrival(message, arrived), message.header, everything.above(setup.min_score)
@@ -133,6 +135,12 @@ class Pipeline:
             self._outputs.publish_masks(header, image, result)
         if "annotated" in heard:
             self._annotate(Recognition(frame, image, setup.recognizer, result))
+
+    def _spot_check(self, message: Any, arrived: float) -> None:
+        """An idle node still tells of a camera that it cannot read, but a 4K JPEG is too dear at 30 Hz."""
+        if arrived >= self._next_check:
+            self._next_check = arrived + _CHECK_SECONDS
+            decode_frame(message)
 
     def _annotate(self, recognition: Recognition) -> None:
         """With axes where colour gives a pose. The picture does not wait for depth."""

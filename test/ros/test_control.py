@@ -1,11 +1,13 @@
 """Parameters, reloading, the lifecycle, and starting and stopping the process."""
 
+import json
 import shutil
 import signal
 from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from lifecycle_msgs.msg import Transition
@@ -58,11 +60,25 @@ def test_the_threshold_and_the_threads_change_live(client, change, image, recogn
     expect(lambda: client.heard["label_info"][-1].threshold == pytest.approx(min_score), "the new threshold")
 
 
+def test_the_resolution_trades_small_objects_for_time_live(client, change, scenes, recognizer, assert_same):
+    shelf = np.vstack([np.hstack([each.image for each in scenes[at : at + 2]]) for at in (0, 2)])
+    client.listen("detections")
+    camera, counts = client.camera(), []
+    for resolution in (0, 320):
+        change(resolution=resolution)
+        (found,) = client.ask(camera, shelf)
+        assert_same(found, recognizer.recognize(shelf, resolution=resolution or None).detections)
+        assert len(json.loads(client.call("detect", Trigger).message)["detections"]) == len(found.detections)
+        counts.append(len(found.detections))
+    assert counts[0] >= 10 > counts[1]
+
+
 @pytest.mark.parametrize(
     ("values", "reason"),
     [
         ({"min_score": 1.5}, "range"),
         ({"min_score": "high"}, "must be a number"),
+        ({"resolution": 10}, "64 or more"),
         ({"image_transport": "theora"}, "raw, compressed"),
         ({"classes": ["tea", "coco"]}, "'coco', but the model has only"),
         ({"output_queue": 3}, "read-only"),
