@@ -5,7 +5,8 @@ MAX_CLASSES = 10_000
 MAX_FEATURES = 50_000  # in one frame
 RESOLUTIONS = (64, 4096)  # the width of a 4:3 frame with as many pixels as are worked on
 MAX_MODEL_BYTES = 2**32  # all arrays of a model, unpacked
-MAX_MESH_BYTES = 2**28  # of its file, without the textures
+MAX_MESH_BYTES = 2**28  # of its file, and of each that it names
 MAX_MESH_FACES = 4_000_000
+MAX_MESH_SURFACE = 100  # times that of the ball around it; a heat sink of 100 fins has 20
 
 MESH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}  # in metres

@@ -15,6 +15,8 @@ from dasc_ros.records import Array
 _CREASE = 0.87  # the cosine of 30 degrees: faces that meet more sharply are not shaded as one
 _SHININESS = 16
 _ON_THE_EDGE = -1e-9  # rounding must not open a crack between two faces
+_NARROW = 8  # samples; in a narrower face, trying them all is quicker than finding its edges
+_SLACK = 0.01  # samples, for rounding
 
 
 class Part(NamedTuple):
@@ -46,11 +48,9 @@ class Mesh:
 
 
 class Light(NamedTuple):
-    towards: tuple[float, float, float] = (
-        0.0,
-        -0.6,
-        -0.8,
-    )  # the lamp, as a unit vector in the camera's frame
+    """One lamp, `towards` which a unit vector in the camera's frame points."""
+
+    towards: tuple[float, float, float] = (0.0, -0.6, -0.8)
     ambient: float = 0.6
     direct: float = 0.45
     gloss: float = 0.0
@@ -113,6 +113,23 @@ def _twice_area(samples: Array, first: int, second: int, x: float, y: float) -> 
     return across * (y - samples[first, 1]) - down * (x - samples[first, 0])
 
 
+@inlined
+def _span(
+    samples: Array, corners: tuple, area: float, y: int, left: float, right: float
+) -> tuple[float, float]:
+    """The part of a row that a face may cover. CAD's long slivers fill very little of their boxes."""
+    for corner in range(3):
+        first, second = corners[corner], corners[(corner + 1) % 3]
+        down = samples[second, 1] - samples[first, 1]
+        if abs(down) > _SLACK:
+            crossing = _twice_area(samples, first, second, 0.0, y) / down
+            if down * area > 0:
+                right = min(right, max(crossing + _SLACK, -1.0))
+            else:
+                left = max(left, min(crossing - _SLACK, right + 1))
+    return left, right
+
+
 @kernel
 def _rasterise(samples: Array, faces: Array, nearness: Array, owners: Array) -> None:
     """`samples` holds each vertex's x, y and 1 / z. Notes the face wherever it is the nearest so far."""
@@ -124,7 +141,10 @@ def _rasterise(samples: Array, faces: Array, nearness: Array, owners: Array) -> 
             continue
         xs, ys = (samples[a, 0], samples[b, 0], samples[c, 0]), (samples[a, 1], samples[b, 1], samples[c, 1])
         for y in range(int(np.ceil(max(min(ys), 0))), int(np.floor(min(max(ys), height - 1))) + 1):
-            for x in range(int(np.ceil(max(min(xs), 0))), int(np.floor(min(max(xs), width - 1))) + 1):
+            left, right = max(min(xs), 0), min(max(xs), width - 1)
+            if right - left > _NARROW:
+                left, right = _span(samples, (a, b, c), area, y, left, right)
+            for x in range(int(np.ceil(left)), int(np.floor(right)) + 1):
                 of_a, of_b = _twice_area(samples, b, c, x, y) / area, _twice_area(samples, c, a, x, y) / area
                 of_c = 1 - of_a - of_b
                 if min(of_a, of_b, of_c) >= _ON_THE_EDGE:
@@ -218,11 +238,9 @@ def _pixel_depths(nearness: Array) -> Array:
             four = (above[2 * x], above[2 * x + 1], below[2 * x], below[2 * x + 1])
             least, covered, count, total = 0.99 * max(four), 0, 0, 0.0
             for near in four:
-                covered, count, total = (
-                    covered + (near > 0),
-                    count + (near > least),
-                    total + near * (near > least),
-                )
+                covered += near > 0
+                count += near > least
+                total += near * (near > least)
             if covered >= 2:
                 depth[y, x] = count / total
     return depth

@@ -9,6 +9,7 @@ from pathlib import Path
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.geometry.cameras import Intrinsics, check_depth
+from dasc_ros.io.camera_file import read_camera_file
 from dasc_ros.io.files import entries, files_under
 from dasc_ros.io.frames import Frame, open_frames
 from dasc_ros.io.images import (
@@ -26,7 +27,7 @@ from dasc_ros.io.labels.folders import IMAGE_FOLDERS, some_of
 from dasc_ros.io.labels.splits import refuse_splits, split_kind
 from dasc_ros.io.mesh_views import mesh_views
 from dasc_ros.io.meshes import MeshFile, is_mesh, is_readable_mesh
-from dasc_ros.io.photo_depth import camera_file, depth_files, in_millimetres, read_camera, read_depth
+from dasc_ros.io.photo_depth import camera_file, depth_files, in_millimetres, read_depth
 from dasc_ros.io.rgbd import with_depth
 from dasc_ros.io.view_picker import ViewPicker
 from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
@@ -104,7 +105,7 @@ def _photos(
     ):
         load = partial(_load, path, masks[path], labels)
         if labels and path in depths and (calibration := camera_file(path)):
-            with_its_depth = partial(_load_with_depth, load, depths[path], read_camera(calibration))
+            with_its_depth = partial(_load_with_depth, load, depths[path], read_camera_file(calibration))
             yield Sample(str(path), labels, with_its_depth, has_depth=True)
             continue
         if labels and path in depths:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
@@ -12,9 +13,10 @@ import numpy as np
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.rendering import Mesh, Part, smooth_normals
 from dasc_ros.geometry.rigid import moved
-from dasc_ros.io.files import accessing, files_under
+from dasc_ros.io.files import files_under
 from dasc_ros.io.images import as_bgr, check_size, is_image, opened, pixels
-from dasc_ros.limits import MAX_MESH_BYTES, MAX_MESH_FACES, MESH_UNITS
+from dasc_ros.io.mesh_sizes import check_faces, declared_faces, read_within_limit
+from dasc_ros.limits import MAX_MESH_SURFACE, MESH_UNITS
 from dasc_ros.records import Array
 
 _READABLE = (".obj", ".ply", ".stl", ".glb", ".gltf")
@@ -49,8 +51,7 @@ class MeshFile:
         except (ValueError, IndexError, OSError) as error:
             raise DataError(f"cannot read the mesh {path}: {error}") from error
         self.mesh = Mesh(tuple(parts))
-        if not any(part.normals.any() or _area(part.vertices, part.faces) for part in parts):
-            raise DataError(f"{path} has no surface: all its faces are points or lines")
+        _check_surface(path, self.mesh)
         if unit is None:
             _check_plausible(path, np.ptp(self.mesh.bounds, axis=0))
 
@@ -68,6 +69,7 @@ class _Assets:
         self._mesh, self._files = mesh, files
         self.used: set[Path] = set()
         self.missing: list[str] = []
+        self.refusal: DataError | None = None
 
     def get(self, name: str) -> bytes:
         written = PureWindowsPath(name.strip())
@@ -76,7 +78,11 @@ class _Assets:
             self.missing.append(written.name)
             raise FileNotFoundError(name)
         self.used.add(path)
-        return path.read_bytes()
+        try:
+            return read_within_limit(path)
+        except DataError as error:
+            self.refusal = error
+            raise
 
     __getitem__ = get
 
@@ -90,9 +96,12 @@ class _Assets:
 
     def mentions(self, image: Path) -> bool:
         name = os.fsencode(image.name.lower())
-        materials = (path for path in self._files if path.suffix.lower() in _MATERIAL_FILES)
-        texts = [path.read_bytes().lower() for path in materials]
-        return any(before + name in text for text in texts for before in (b" ", b"\t", b"/", b"\\", b'"'))
+        return any(before + name in self._materials for before in (b" ", b"\t", b"/", b"\\", b'"'))
+
+    @cached_property
+    def _materials(self) -> bytes:
+        paths = (path for path in self._files if path.suffix.lower() in _MATERIAL_FILES)
+        return b"\n".join(map(read_within_limit, paths)).lower()
 
 
 def _placed_geometries(path: Path, assets: _Assets) -> list[tuple[Any, Array]]:
@@ -103,16 +112,15 @@ def _placed_geometries(path: Path, assets: _Assets) -> list[tuple[Any, Array]]:
         raise DataError(
             f"{path}: {path.suffix[1:].upper()} cannot be read; export it as OBJ, PLY, STL or GLB"
         )
-    with accessing(path):
-        size = path.stat().st_size
-    if size > MAX_MESH_BYTES:
-        raise DataError(f"{path} has {size:,} bytes; the limit for a mesh is {MAX_MESH_BYTES:,}: simplify it")
+    check_faces(path, declared_faces(read_within_limit(path), path.suffix))
     try:
         scene = trimesh.load_scene(path, resolver=assets, process=False)  # type: ignore[arg-type]
         nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
     except Exception as error:  # the parsers raise many types on damaged data
         cause = f"{assets.missing[0]} is missing" if assets.missing else error
         raise DataError(f"cannot read the mesh {path}: {cause}") from error
+    if assets.refusal:
+        raise assets.refusal
     if assets.missing:  # trimesh would go on, and the object would be learned without its print
         raise DataError(f"{path} needs {assets.missing[0]}, which is not in its class's folder")
     for texture in filter(is_image, assets.used):
@@ -123,8 +131,7 @@ def _placed_geometries(path: Path, assets: _Assets) -> list[tuple[Any, Array]]:
     faces = sum(len(each.faces) for each, _ in placed)
     if not faces:
         raise DataError(f"{path} has no faces: it is empty or damaged, or holds only points")
-    if faces > MAX_MESH_FACES:
-        raise DataError(f"{path} has {faces:,} faces; the limit is {MAX_MESH_FACES:,}: simplify it")
+    check_faces(path, faces)
     return placed
 
 
@@ -185,6 +192,18 @@ def _without_aliasing(texture: Array, vertices: Array, places: Array, faces: Arr
 def _area(vertices: Array, faces: Array) -> float:
     first, second, third = vertices[faces.T]
     return float(np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2)
+
+
+def _check_surface(path: Path, mesh: Mesh) -> None:
+    area = sum(_area(part.vertices, part.faces) for part in mesh.parts)
+    if not area:
+        raise DataError(f"{path} has no surface: all its faces are points or lines")
+    surface = area / (np.pi * mesh.diameter**2)
+    if surface > MAX_MESH_SURFACE:
+        raise DataError(
+            f"{path} has {surface:,.0f} times the surface of the ball around it; the limit is "
+            f"{MAX_MESH_SURFACE}: its faces are scrambled, or remove its inner parts"
+        )
 
 
 def _check_plausible(path: Path, size: Array) -> None:

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import yaml
 
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.cameras import Intrinsics
-from dasc_ros.io.files import replacing
+from dasc_ros.io.camera_file import write_camera_file
 from dasc_ros.io.images import opened, write_image
-from dasc_ros.io.text import read_yaml
 from dasc_ros.records import Array
 
 _DEPTH_ENDING, _CAMERA_ENDING, _FOLDER_CAMERA = "_depth.png", "_camera.yaml", "camera.yaml"
@@ -47,35 +45,7 @@ def in_millimetres(depth: Array) -> Array:
     return np.rint(np.nan_to_num(depth).clip(0, _OUT_OF_RANGE / 1000) * 1000).astype(np.uint16)
 
 
-def read_camera(path: Path) -> Intrinsics:
-    fields = read_yaml(path)
-    try:
-        return Intrinsics(
-            np.array(fields["camera_matrix"]["data"], float),
-            (fields["image_width"], fields["image_height"]),
-            fields.get("distortion_coefficients", {}).get("data", ()),
-            fields.get("distortion_model", "plumb_bob"),
-        )
-    except KeyError as error:
-        raise DataError(f"{path} is no camera calibration: it lacks {error}") from error
-    except (TypeError, ValueError, AttributeError, DataError) as error:
-        raise DataError(f"{path} is no camera calibration: {' '.join(str(error).split())}") from error
-
-
 def write_depth(photo: Path, depth: Array, camera: Intrinsics) -> None:
     """Beside the photo at `photo`. `camera` has a size."""
-    assert camera.size
-    fields = {
-        "image_width": camera.size[0],
-        "image_height": camera.size[1],
-        "camera_matrix": {"rows": 3, "cols": 3, "data": camera.matrix.ravel().tolist()},
-        "distortion_model": camera.model,
-        "distortion_coefficients": {
-            "rows": 1,
-            "cols": camera.distortion.size,
-            "data": camera.distortion.tolist(),
-        },
-    }
-    with replacing(photo.with_name(photo.stem + _CAMERA_ENDING)) as file:
-        file.write(yaml.safe_dump(fields, default_flow_style=None, sort_keys=False).encode())
+    write_camera_file(photo.with_name(photo.stem + _CAMERA_ENDING), camera)
     write_image(photo.with_name(photo.stem + _DEPTH_ENDING), in_millimetres(depth))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from dasc_ros import Intrinsics
@@ -56,3 +57,12 @@ def test_a_mesh_behind_or_beside_the_camera_leaves_the_frame_alone(middle, tmp_p
     sheet = solids.write_mesh(tmp_path, "sheet", trimesh.creation.box((0.01, 0.2, 0.2)))
     pose = pose_of(np.eye(3), np.add(middle, (0.3, 0, 0)))
     assert not render(sheet, pose, CAMERA, Light()).coverage.any()
+
+
+def test_slivers_leave_no_cracks_and_cover_no_more(tmp_path):
+    """CAD programs cut a disc into long, thin faces."""
+    disc = trimesh.creation.revolve([(0, 0), (0.1, 0)], sections=2000)
+    mesh = solids.write_mesh(tmp_path, "disc", disc, ".stl")
+    coverage = render(mesh, pose_of(np.eye(3), (0.01, 0.02, 0.6)), CAMERA, Light()).coverage
+    assert (coverage[ndimage.binary_erosion(coverage > 0, iterations=2)] == 1).all()
+    assert coverage.sum() == pytest.approx(np.pi * (CAMERA.matrix[0, 0] * 0.1 / 0.6) ** 2, rel=0.002)

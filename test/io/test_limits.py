@@ -8,9 +8,11 @@ import zlib
 from pathlib import Path
 
 import cv2
+import numpy as np
+import trimesh
 
 READ_EACH = """
-import resource, sys
+import resource, sys, trimesh
 from dasc_ros.errors import DascError
 from dasc_ros.io.datasets import read_dataset
 
@@ -42,6 +44,16 @@ def coco_with_mask(size, counts):
     return json.dumps(lists | {"annotations": [annotation]})
 
 
+def gltf_claiming(count):
+    accessors = [{"componentType": 5126, "type": "VEC3", "count": count}]
+    return json.dumps({"accessors": accessors, "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}]})
+
+
+def scrambled_stl(faces):
+    corners = np.random.default_rng(0).uniform(0, 0.1, (3 * faces, 3))
+    return trimesh.Trimesh(corners, np.arange(3 * faces).reshape(-1, 3)).export(file_type="stl")
+
+
 def test_huge_claims_are_refused_cheaply(tmp_path, picture):
     png, jpeg = (cv2.imencode(suffix, picture)[1].tobytes() for suffix in (".png", ".jpg"))
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
@@ -51,6 +63,8 @@ def test_huge_claims_are_refused_cheaply(tmp_path, picture):
     )
     split = {"images/a.png": png, "labels/a.txt": "0 .5 .5 .5 .5"}
     many = {"classes.txt": "\n".join(map(str, range(10_001))), "a.png": png}
+    with_depth = {"mug/a.png": png, "mug/a_depth.png": png_claiming(png, 20_000)}
+    camera = "image_width: 64\nimage_height: 48\ncamera_matrix: {data: [50, 0, 32, 0, 50, 24, 0, 0, 1]}\n"
     cases = [
         ("60000 x 60000 pixels; the limit", {"mug/a.png": png_claiming(png, 60_000)}),
         ("60000 x 60000 pixels; the limit", {"mug/a.jpg": jpeg_claiming(jpeg, 60_000)}),
@@ -70,6 +84,15 @@ def test_huge_claims_are_refused_cheaply(tmp_path, picture):
         ("the limit", {"a.png": png, "a.json": coco_with_mask([60_000, 60_000], [0, 60_000**2])}),
         ("do not add up", {"a.png": png, "a.json": coco_with_mask([48, 64], [0, 10**12])}),
         ("10,001 classes; the limit", many | {"a.txt": "".join(f"{n} .5 .5 .5 .5\n" for n in range(10_001))}),
+        ("5,000,000 faces; the limit", {"mug/a.obj": "v 0 0 0\n" + "f 1 1 1\n" * 5_000_000}),
+        ("9,000,000,000 faces; the limit", {"mug/a.ply": "ply\nelement face 9000000000\nend_header\n"}),
+        ("1,000,000,000 faces; the limit", {"mug/a.gltf": gltf_claiming(3 * 10**9)}),
+        ("faces are scrambled", {"mug/a.stl": scrambled_stl(20_000)}),
+        ("20000 x 20000 pixels; the limit", with_depth | {"mug/camera.yaml": camera}),
+        (
+            "not a usable camera_calibration file",
+            with_depth | {"mug/camera.yaml": aliases + camera + "distortion_coefficients: {data: *a12}"},
+        ),
     ]
     for number, (_, files) in enumerate(cases):
         for name, content in files.items():

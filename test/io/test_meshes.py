@@ -1,16 +1,25 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import trimesh
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dasc_ros.errors import DataError
-from dasc_ros.io import meshes
+from dasc_ros.io import mesh_sizes
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.images import write_image
 from dasc_ros.io.meshes import MeshFile
+from dasc_ros.limits import MESH_UNITS
 from tools.rendering import solids
 
 RED, BLUE = (20, 20, 220), (220, 20, 20)
 SQUARE = "v 0 0 0\nv .1 0 0\nv .1 .1 0\nv 0 .1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
+
+SUFFIXES = st.sampled_from([".obj", ".ply", ".stl", ".glb"])
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 def write_square(folder, texture="print.png", more=""):
@@ -108,30 +117,44 @@ def test_an_unusable_mesh_is_refused_with_the_cause(tmp_path, name, content, mes
         MeshFile(tmp_path / name, tmp_path)
 
 
-@pytest.mark.parametrize("suffix", [".obj", ".ply", ".stl", ".glb"])
-def test_a_damaged_file_gives_a_mesh_or_our_error(tmp_path, suffix):
-    path, random = tmp_path / f"a{suffix}", np.random.default_rng(0)
+@seeded
+@given(SUFFIXES, st.integers(0, 999), st.integers(1, 20), st.sampled_from(list(MESH_UNITS)))
+def test_any_triangles_are_read_back_in_metres(tmp_path_factory, suffix, seed, count, unit):
+    corners = np.random.default_rng(seed).uniform(-50, 50, (3 * count, 3))
+    path = tmp_path_factory.mktemp("mesh") / f"a{suffix}"
+    trimesh.Trimesh(corners, np.arange(3 * count).reshape(-1, 3), process=False).export(path)
+    (part,) = MeshFile(path, path.parent, unit).mesh.parts
+    assert np.allclose(part.vertices[part.faces.ravel()] / MESH_UNITS[unit], corners, atol=1e-4)
+    assert mesh_sizes.declared_faces(path.read_bytes(), suffix) == count
+
+
+@seeded
+@given(
+    SUFFIXES,
+    st.lists(st.tuples(st.integers(0, 10_000), st.sampled_from(b"\x00\x7f\xff\n -./019e")), max_size=6),
+    st.none() | st.integers(0, 2000),
+)
+def test_any_damaged_file_gives_a_sound_mesh_or_our_error(tmp_path_factory, suffix, changes, length):
+    path = tmp_path_factory.mktemp("mesh") / f"a{suffix}"
     solids.bracket().export(path)
-    whole, refused = np.frombuffer(path.read_bytes(), np.uint8), 0
-    for trial in range(30):
-        damaged = whole[: random.integers(len(whole)) if trial % 2 else None].copy()
-        damaged[random.random(len(damaged)) < 0.002] = random.integers(256)
-        path.write_bytes(damaged.tobytes())
-        try:
-            parts = MeshFile(path, tmp_path).mesh.parts
-        except DataError:
-            refused += 1
-        else:
-            assert all(0 <= part.faces.min() <= part.faces.max() < len(part.vertices) for part in parts)
-    assert refused
+    content = bytearray(path.read_bytes())
+    for position, value in changes:
+        content[position % len(content)] = value
+    path.write_bytes(content[:length])
+    with suppress(DataError):
+        for part in MeshFile(path, path.parent).mesh.parts:  # the renderer checks no bounds
+            assert 0 <= part.faces.min() <= part.faces.max() < len(part.vertices)
+            assert len(part.vertices) == len(part.normals) == len(part.tints) == len(part.places)
+            assert part.tints.shape[1] == part.texture.shape[2] == 3
+            assert np.isfinite(np.hstack([part.vertices, part.normals, part.tints, part.places])).all()
 
 
 def test_a_mesh_past_the_limits_is_refused(tmp_path, monkeypatch):
     with (tmp_path / "a.obj").open("wb") as file:
-        file.truncate(meshes.MAX_MESH_BYTES + 1)
+        file.truncate(mesh_sizes.MAX_MESH_BYTES + 1)
     with pytest.raises(DataError, match="bytes; the limit"):
         MeshFile(tmp_path / "a.obj", tmp_path)
-    monkeypatch.setattr(meshes, "MAX_MESH_FACES", 11)
+    monkeypatch.setattr(mesh_sizes, "MAX_MESH_FACES", 11)
     with pytest.raises(DataError, match="12 faces; the limit is 11"):
         solids.write_mesh(tmp_path, "box", trimesh.creation.box())
 

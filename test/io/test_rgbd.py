@@ -1,16 +1,26 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from dasc_ros.errors import DataError
+from dasc_ros import Intrinsics
+from dasc_ros.errors import DascError, DataError
 from dasc_ros.io.bags import MESSAGES
+from dasc_ros.io.datasets import read_dataset
 from dasc_ros.io.frames import open_frames
+from dasc_ros.io.images import write_image
+from dasc_ros.io.photo_depth import write_depth
 from dasc_ros.io.rgbd import with_depth
 from tools.recordings import PERIOD, START, camera, camera_info, depth_image, write_bag
 
 IMAGES = np.zeros((4, 48, 64, 3), np.uint8)
 INFO = camera_info("/camera/camera_info", START, (64, 48), 50)
+MILLISECOND = 10**6
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
 
 def depths(topic="/camera/depth", steps=range(4), delay=0, shape=(24, 32), frame_id="lens"):
@@ -87,6 +97,63 @@ def test_named_topics_are_taken_if_they_fit(tmp_path):
     assert (focals, distances) == ([90] * 4, [None, 2, None, None])
     with pytest.raises(DataError, match="in the frame 'other'"):
         read(tmp_path / "b", depths(frame_id="other"), depth_topic="/camera/depth")
+
+
+@seeded
+@given(st.sets(st.integers(-100, 400), max_size=8), st.integers(0, 900))
+def test_any_depth_stream_gives_each_frame_the_nearest_of_its_moment(tmp_path_factory, moments, lag):
+    """In milliseconds. The quarter keeps any two from being equally near."""
+    stamps = START + MILLISECOND * np.array(sorted(moments), int) + MILLISECOND // 4
+    entries = [
+        depth_image("/camera/depth", stamp, np.full((24, 32), n + 1))
+        for n, stamp in enumerate(stamps.tolist())
+    ]
+    late = [(topic, time + lag * MILLISECOND, message) for topic, time, message in entries]
+    gaps = [np.abs(stamps - (START + n * PERIOD)) for n in range(len(IMAGES))]
+    expected = [each.argmin() + 1 if (each <= 50 * MILLISECOND).any() else None for each in gaps]
+    assert read(tmp_path_factory.mktemp("bag"), late)[1] == expected
+
+
+def write_view(root, depth, lens):
+    write_image(root / "mug/a.png", IMAGES[0])
+    write_depth(root / "mug/a.png", depth, lens)
+
+
+@seeded
+@given(
+    st.lists(st.floats(width=32), min_size=12, max_size=12),
+    st.floats(1, 5000),
+    st.lists(st.floats(-1, 1), min_size=4, max_size=4),
+    st.sampled_from(["plumb_bob", "equidistant"]),
+)
+def test_any_view_keeps_its_lens_and_its_depth_in_a_folder(tmp_path_factory, metres, focal, bends, model):
+    root, depth = tmp_path_factory.mktemp("views"), np.reshape(metres, (3, 4))
+    lens = Intrinsics([[focal, 0, 30], [0, focal, 20], [0, 0, 1]], (64, 48), bends, model)
+    write_view(root, depth, lens)
+    (photo,) = (sample.load() for sample in read_dataset(root).samples)
+    assert np.allclose(photo.camera.matrix, lens.matrix)
+    assert (photo.camera.model, photo.camera.distortion.tolist()) == (model, lens.distortion.tolist())
+    expected = np.where((depth > 0.0005) & (depth < 65.5345), depth, np.nan)
+    assert np.allclose(photo.depth, expected, atol=0.00051, equal_nan=True)
+
+
+@settings(seeded, max_examples=200)
+@given(
+    st.sampled_from(["a_depth.png", "a_camera.yaml"]),
+    st.lists(st.tuples(st.integers(0, 1000), st.sampled_from(b"\x00\xff\n -:,[{09e")), max_size=3),
+    st.none() | st.integers(0, 250),
+)
+def test_any_damaged_view_gives_a_sound_one_or_our_error(tmp_path_factory, name, changes, length):
+    root = tmp_path_factory.mktemp("views")
+    write_view(root, np.ones((24, 32)), Intrinsics(np.diag([50, 50, 1]), (64, 48), (0.1, 0, 0, 0, 0)))
+    content = bytearray((root / "mug" / name).read_bytes())
+    for position, value in changes:
+        content[position % len(content)] = value
+    (root / "mug" / name).write_bytes(content[:length])
+    with suppress(DascError):
+        (photo,) = (sample.load() for sample in read_dataset(root).samples)
+        assert photo.depth.shape == (24, 32) and not (photo.depth <= 0).any()
+        assert photo.camera.size == (64, 48) and np.isfinite(photo.camera.matrix).all()
 
 
 def test_real_robots_calibration_is_found_and_their_unregistered_depth_is_not_used(shared_data):
