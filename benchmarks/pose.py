@@ -17,14 +17,14 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from benchmarks.commands import print_head, print_row
+from benchmarks.commands import print_head, print_row, seconds
 from benchmarks.pose_scenes import area_under_curve, errors_of, read_meshes, real_frames, rendered_frames
 from dasc_ros import Model, Recognizer, Settings, set_threads, train
 from dasc_ros.geometry.rendering import Mesh
 from dasc_ros.geometry.rigid import inverse, moved, pose_of, rotation_about
 from dasc_ros.io.mesh_views import mesh_views
 from dasc_ros.lesson import Lesson
-from dasc_ros.records import Array, Photo
+from dasc_ros.records import NO_CLUSTER, Array, Photo, Result
 from tools.rendering import backdrop
 from tools.rendering.posed import Showing
 
@@ -44,14 +44,15 @@ def our_answers(
     recognizer: Recognizer, frames: Mapping[str, Array], photo: Photo, depth: Array | None
 ) -> dict[str, Answer]:
     """`frames` go from a mesh's frame to the model's, where those differ."""
-    result, answers = recognizer.recognize(photo.image, min_score=0.0), {}
+    result, answers = recognizer.recognize(photo.image, 0.0, camera=photo.camera, depth=depth), {}
+    unowned = np.full_like(result.features.clusters, NO_CLUSTER)
     best = {each.label: each for each in result.detections[::-1]}
     for label in best.keys() & {each.label for each in photo.objects}:
-        alone, start = replace(result, detections=[best[label]]), time.perf_counter()
-        (found,) = recognizer.with_poses(alone, photo.image, photo.camera, depth).detections
-        seconds = time.perf_counter() - start
+        found = best[label]
+        alone = Result(None, [], replace(result.features, clusters=unowned), [found])
+        took = seconds(partial(recognizer.with_poses, alone, photo.image, photo.camera, depth))
         pose = None if found.pose is None else found.pose @ frames.get(label, np.eye(4))
-        answers[label] = Answer(pose, found.score >= recognizer.model.settings.min_score, seconds)
+        answers[label] = Answer(pose, found.score >= recognizer.model.settings.min_score, took)
     return answers
 
 
@@ -159,15 +160,15 @@ def report(title: str, method: Method, photos: Sequence[Photo], points: Mapping[
         [(each, None) for each in photos],
         [(each, each.depth) for each in photos if each.depth is not None],
     ):
-        errors, seconds = [], []
+        errors, times = [], []
         for photo, depth in frames:
             answers = method(photo, depth)
-            seconds += [each.seconds for each in answers.values()]
+            times += [each.seconds for each in answers.values()]
             for each in photo.objects:
                 answer = answers.get(each.label, Answer(None, False, 0))
                 errors.append(errors_of(points[each.label], each.pose, answer.pose))
                 reported += [errors[-1].add_s < _CLOSE] * (answer.is_reported and answer.pose is not None)
-        cells += [*map(area_under_curve, np.transpose(errors)), 1000 * float(np.median(seconds))]
+        cells += [*map(area_under_curve, np.transpose(errors)), 1000 * float(np.median(times))]
     print_row(title, *cells, f"{np.mean(reported):.0%} of {len(reported)}")
 
 

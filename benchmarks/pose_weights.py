@@ -22,9 +22,9 @@ from benchmarks.pose_scenes import read_meshes, rendered_frames
 from dasc_ros import Model, Recognizer, train
 from dasc_ros.geometry.rigid import moved, pose_of
 from dasc_ros.pose.closeup import closeup_of
-from dasc_ros.pose.estimator import Judged, PoseEstimator
+from dasc_ros.pose.estimator import Judged, PoseEstimator, matched_poses
 from dasc_ros.pose.evidence import Evidence
-from dasc_ros.pose.landmarks import PointMatches, landmarks_in, starts_from
+from dasc_ros.pose.landmarks import PointMatches, landmarks_in
 from dasc_ros.pose.search import Clues
 from dasc_ros.pose.shape import Shape
 from dasc_ros.pose.weights import WEIGHTS, PoseWeights
@@ -105,7 +105,7 @@ def outcome_of(case: Case, has_depth: bool, estimator: PoseEstimator, gauge: Gau
         photo.image, photo.depth if has_depth else None, photo.camera, case.box, shape.diameter
     )
     landmarks = landmarks_in(closeup, photo.camera, shape, case.matches)
-    search, *rounds = estimator.rounds(closeup, landmarks, starts_from(landmarks, closeup))
+    search, *rounds = estimator.rounds(closeup, landmarks, matched_poses(landmarks, closeup))
     last, best = rounds[-1], rounds[-1].odds.argmax()
     if case.truth is None:
         return Outcome([], last.evidence[best], np.inf, np.inf, np.inf)

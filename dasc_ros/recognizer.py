@@ -95,13 +95,14 @@ class Recognizer:
         self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None = None
     ) -> Result:
         """The last stages of `recognize` on their own, for a depth image that comes later."""
-        result = self.with_poses(result, image, camera, depth)
+        threshold = self.model.settings.min_score
+        result = self.poser.with_poses(result, checked_image(image), camera, depth, doubtful_below=threshold)
         return result if depth is None else with_boxes(result, depth, camera, image.shape[1::-1])
 
     def with_poses(
         self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None = None
     ) -> Result:
-        """Like `placed`, but only for the classes that have a 3D model."""
+        """Like `placed`, but only for the classes that have a 3D model, and no score or order changes."""
         return self.poser.with_poses(result, checked_image(image), camera, depth)
 
     def _checked_threshold(self, min_score: float | None) -> float:

@@ -147,19 +147,14 @@ def _sample(
     to_column, to_row = depth.shape[1] / size[0], depth.shape[0] / size[1]
     for row in range(rows):
         for cell in range(columns // _CELL):
-            start, stop = (
-                four_at(sources, cell, (row + 0.5) / _CELL, 0),
-                four_at(sources, cell + 1, (row + 0.5) / _CELL, 0),
-            )
+            start = four_at(sources, cell, (row + 0.5) / _CELL, 0)
+            stop = four_at(sources, cell + 1, (row + 0.5) / _CELL, 0)
             for at in range(_CELL):
                 store(places, (cell * _CELL + at, 0), start + (stop - start) * ((at + 0.5) / _CELL))
         for column in range(columns):
             x, y = places[column, 0], places[column, 1]
-            store(
-                colours,
-                (row, column, 0),
-                four_at(part, (x - corner[0]) * scale - 0.5, (y - corner[1]) * scale - 0.5, 0),
-            )
+            colour = four_at(part, (x - corner[0]) * scale - 0.5, (y - corner[1]) * scale - 0.5, 0)
+            store(colours, (row, column, 0), colour)
             is_seen[row, column] = (x >= 0) & (x < size[0]) & (y >= 0) & (y < size[1])
         for column in range(columns if depth.size > 1 else 0):
             if is_seen[row, column]:

@@ -35,10 +35,10 @@ ROUNDS = (
     Round(poses=8, matched=2, least_angle=0.2, effort=_MIDDLING),
     Round(poses=3, matched=0, least_angle=0.1, effort=_FINE),
 )
-LIKELY = 0.7  # on rendered heaps, 97% of the poses with at least this chance are right
+LIKELY = 0.7  # on rendered heaps, over nine in ten of the poses with at least this chance are within 2 cm
 _PLAIN_CASE = 0.9  # a chance at which a pose from matches needs no rivals
 _MANY_MATCHES = 10.0  # their weight; with less, they seldom make a plain case
-_DOUBTFUL, _SAME_BOX = 0.8, 0.75  # under this chance and this overlap, the detection's box may have misled
+_DOUBTFUL, _SAME_BOX = 0.8, 0.95  # under this chance and this overlap, the detection's box may have misled
 _MOST_SEEN_THROUGH, _MOST_MISSED = 0.4, 0.8  # of its spots; an object that was found is at most so hidden
 _SMALLEST_SIDE = 4  # pixels
 # What the fit cannot see, such as errors in the calibration, the depth's registration and the model's size.
@@ -105,10 +105,9 @@ class PoseEstimator:
         return Located(pose, self._covariance(pose, best), best.chance)
 
     def _best_in(self, closeup: Closeup, landmarks: Landmarks) -> _Best:
-        matched = starts_from(landmarks, closeup)
+        matched = matched_poses(landmarks, closeup)
         if landmarks.weights.sum() > _MANY_MATCHES:
-            distinct = best_distinct(matched, -np.arange(len(matched)), len(matched), ROUNDS[-1].least_angle)
-            middling = self._judged(distinct, -2, closeup, landmarks)
+            middling = self._judged(matched.copy(), -2, closeup, landmarks)
             kept = best_distinct(middling.poses, middling.odds, 2, ROUNDS[-1].least_angle)
             best = self._best_of(self._judged(kept, -1, closeup, landmarks), closeup)
             if best.chance > _PLAIN_CASE:
@@ -129,8 +128,8 @@ class PoseEstimator:
     def _judged(self, poses: Array, number: int, closeup: Closeup, landmarks: Landmarks) -> Judged:
         """Refines `poses` in place, as the round of that number does."""
         effort = ROUNDS[number].effort
-        information = refine(poses, effort, closeup, self._sides, landmarks)
-        evidence = evidence_for(poses, effort, closeup, self._sides, landmarks)
+        information, rim_offsets = refine(poses, effort, closeup, self._sides, landmarks)
+        evidence = evidence_for(poses, rim_offsets, effort, closeup, self._sides, landmarks)
         return Judged(poses, evidence, evidence @ self._weights.rounds[number], information)
 
     def _best_of(self, last: Judged, closeup: Closeup) -> _Best:
@@ -172,6 +171,12 @@ class PoseEstimator:
         change[:3, 3:] = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) @ best.to_camera
         covariance = change @ own @ change.T
         return (covariance + covariance.T) / 2
+
+
+def matched_poses(landmarks: Landmarks, closeup: Closeup) -> Array:
+    """The first poses that the matches give, best first, each once."""
+    starts = starts_from(landmarks, closeup)
+    return best_distinct(starts, -np.arange(len(starts)), len(starts), ROUNDS[-1].least_angle)
 
 
 def _is_usable(box: Box) -> bool:

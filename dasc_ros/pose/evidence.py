@@ -61,14 +61,19 @@ _COUNT = len(Evidence._fields)
 
 @kernel
 def evidence_for(
-    poses: Array, effort: Effort, closeup: Closeup, sides: SideArrays, landmarks: Landmarks
+    poses: Array,
+    rim_offsets: Array,
+    effort: Effort,
+    closeup: Closeup,
+    sides: SideArrays,
+    landmarks: Landmarks,
 ) -> Array:
     """One row of `Evidence` for each pose."""
     rows, moments = np.empty((len(poses), _COUNT)), np.empty((5, 4), np.float32)
     level = closeup.levels[effort.level]
     for number, pose in enumerate(poses):
         side = nearest_side(sides.directions, pose)
-        edges = _of_edges(closeup, level, sides, side, pose, effort)
+        edges = _of_edges(closeup, level, sides, side, pose, rim_offsets[number], effort)
         spots = _of_spots(closeup, level, sides, side, pose, effort, moments)
         depth = _of_depth(closeup, sides, side, pose, effort)
         matches = _of_matches(closeup, landmarks, pose, effort)
@@ -79,7 +84,13 @@ def evidence_for(
 
 @inlined
 def _of_edges(
-    closeup: Closeup, level: Array, sides: SideArrays, side: int, pose: Array, effort: Effort
+    closeup: Closeup,
+    level: Array,
+    sides: SideArrays,
+    side: int,
+    pose: Array,
+    rim_offset: float,
+    effort: Effort,
 ) -> tuple:
     shrink, of_colour, count = 0.5**effort.level, load(COLOUR_CHANNELS, 0, 4), min(effort.edges, EDGES)
     rim = rim_belonging = inner = outside = free = 0.0
@@ -91,6 +102,8 @@ def _of_edges(
         if not is_seen(closeup, x, y):
             continue
         across, down = direction = edge_direction(sides, side, at, pose)
+        if at % 2 == 0:
+            x, y = x + rim_offset * across, y + rim_offset * down
         step = load(sides.edge_steps, (side, at, 0), 4)
         any_edge, expected = edge_evidence_at(level, x * shrink, y * shrink, direction, step, of_colour)
         if at % 2:
@@ -123,9 +136,8 @@ def box_overlap(closeup: Closeup, left: float, top: float, right: float, bottom:
     box, is_cut = closeup.box, closeup.is_cut
     left, top = max(left, box[0]) if is_cut[0] else left, max(top, box[1]) if is_cut[1] else top
     right, bottom = min(right, box[2]) if is_cut[2] else right, min(bottom, box[3]) if is_cut[3] else bottom
-    shared = max(min(right, box[2]) - max(left, box[0]), 0.0) * max(
-        min(bottom, box[3]) - max(top, box[1]), 0.0
-    )
+    wide, high = min(right, box[2]) - max(left, box[0]), min(bottom, box[3]) - max(top, box[1])
+    shared = max(wide, 0.0) * max(high, 0.0)
     own = max(right - left, 0.0) * max(bottom - top, 0.0)
     return shared / (own + (box[2] - box[0]) * (box[3] - box[1]) - shared)
 
@@ -140,10 +152,8 @@ def _of_spots(
     for at in range(spots):
         x, y, _ = projected(closeup, pose, turned_at(pose, sides.spot_points, side, at))
         if is_seen(closeup, x, y):
-            own, seen = (
-                load(sides.spot_colours, (side, at, 0), 4),
-                four_at(level, x * shrink, y * shrink, COLOUR),
-            )
+            own = load(sides.spot_colours, (side, at, 0), 4)
+            seen = four_at(level, x * shrink, y * shrink, COLOUR)
             own_sum, seen_sum, products = own_sum + own, seen_sum + seen, products + own * seen
             own_squares, seen_squares = own_squares + own * own, seen_squares + seen * seen
             change = (own - seen) * of_hue

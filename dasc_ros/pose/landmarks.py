@@ -8,16 +8,28 @@ from dasc_ros.compiled import inlined, kernel
 from dasc_ros.geometry.cameras import Intrinsics
 from dasc_ros.pose.closeup import Closeup
 from dasc_ros.pose.shape import Shape
-from dasc_ros.pose.steps import ROW, ask_motion, pixel_motion, projected, take_step, trace_between, turned
+from dasc_ros.pose.steps import (
+    NO_RIM,
+    ROW,
+    ask_motion,
+    move,
+    pixel_motion,
+    projected,
+    take_step,
+    trace_between,
+    turned,
+)
 from dasc_ros.records import Array
 
 _SEEDS = 32  # the strongest matches, whose poses are tried
-_STARTS = 4
+_GROUPS = 4
 _ROUGH_REACH = 14.0  # pixels by which one match's pose misses the other right matches
 _SAME_ROTATION = 2.0  # the trace of the rotation between two: 60 degrees
 _SPREADS = (8.0, 6.0, 4.0, 3.0, 2.0, 1.5)  # pixels, step by step
 _ONE_PIXEL = np.array([1.0, 0.0])
 _FREEDOM = 0.3
+# A flat face looks much the same when it leans the other way. One of these steps leads to that pose.
+_TILTS = np.pad(0.75 * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]), ((0, 0), (3, 1)))
 
 
 class PointMatches(NamedTuple):
@@ -60,20 +72,15 @@ def _landmarks(
     count, pixels = len(rays) - 1, np.empty((len(rays), 2))
     for at in range(len(rays)):
         x, y, z = turned(closeup.rotation, rays[at, 0], rays[at, 1], 1.0)
-        pixels[at, 0], pixels[at, 1] = (
-            closeup.focal * x / z + closeup.centre[0],
-            closeup.focal * y / z + closeup.centre[1],
-        )
+        pixels[at, 0] = closeup.focal * x / z + closeup.centre[0]
+        pixels[at, 1] = closeup.focal * y / z + closeup.centre[1]
     to_closeup = complex(pixels[count, 0] - pixels[0, 0], pixels[count, 1] - pixels[0, 1])
     found = Landmarks(
         pixels[:count], np.empty((count, 3)), np.empty(count), np.empty((count, 3, 3)), np.empty(count)
     )
     for at in range(count):
-        turn, taught, own = (
-            matches.turns[at] * to_closeup * diameter,
-            matches.rotations[at],
-            found.rotations[at],
-        )
+        turn = matches.turns[at] * to_closeup * diameter
+        taught, own = matches.rotations[at], found.rotations[at]
         found.weights[at], found.distances[at] = matches.weights[at], closeup.focal / abs(turn)
         for axis in range(3):
             found.points[at, axis] = (matches.points[at, axis] - middle[axis]) / diameter
@@ -84,7 +91,7 @@ def _landmarks(
 
 @kernel
 def starts_from(landmarks: Landmarks, closeup: Closeup) -> Array:
-    """(N, 3, 4) poses, each fitted to another group of matches that agree."""
+    """(N, 3, 4) poses, each fitted to a group of matches that agree: the best group's come first."""
     count = len(landmarks.weights)
     seeds, agreement = np.empty((min(count, _SEEDS), 3, 4)), np.zeros((min(count, _SEEDS), count))
     for seed in range(len(seeds)):
@@ -92,29 +99,45 @@ def starts_from(landmarks: Landmarks, closeup: Closeup) -> Array:
         for at in range(count):
             if trace_between(landmarks.rotations[at], seeds[seed]) > _SAME_ROTATION:
                 agreement[seed, at] = closeness(landmarks, at, closeup, seeds[seed], _ROUGH_REACH)
-    starts, unexplained = np.empty((min(count, _STARTS), 3, 4)), landmarks.weights.copy()
+    starts, unexplained = np.empty((len(_TILTS) + _GROUPS if count else 0, 3, 4)), landmarks.weights.copy()
     equations, information = np.empty((2 * count, ROW), np.float32), np.empty((6, 6))
-    for start in starts:
-        best = _best_supported(agreement, unexplained)
-        _pose_of(landmarks, best, closeup, start)
-        for at in range(count):
-            unexplained[at] *= 1 - agreement[best, at]
+    best = 0
+    for number, start in enumerate(starts):
+        if 0 < number <= len(_TILTS):
+            _set_rotation(start, starts[0])
+            move(start, _TILTS[number - 1])
+            _lay_on(landmarks, best, closeup, start)
+        else:
+            best = _best_supported(agreement, unexplained)
+            _pose_of(landmarks, best, closeup, start)
+            for at in range(count):
+                unexplained[at] *= 1 - agreement[best, at]
         for spread in _SPREADS:
             asked = ask_landmarks(landmarks, closeup, start, spread, equations)
-            take_step(equations[:asked], _FREEDOM, start, information)
+            take_step(equations[:asked], NO_RIM, _FREEDOM, start, information)
     return starts
 
 
 @inlined
 def _pose_of(landmarks: Landmarks, at: int, closeup: Closeup, pose: Array) -> None:
+    _set_rotation(pose, landmarks.rotations[at])
+    _lay_on(landmarks, at, closeup, pose)
+
+
+@inlined
+def _set_rotation(pose: Array, rotation: Array) -> None:
     for row in range(3):
         for column in range(3):
-            pose[row, column] = landmarks.rotations[at, row, column]
+            pose[row, column] = rotation[row, column]
+
+
+@inlined
+def _lay_on(landmarks: Landmarks, at: int, closeup: Closeup, pose: Array) -> None:
+    """Shifts the pose so that it meets one match."""
     arm, distance = _arm(landmarks, at, pose), landmarks.distances[at]
     for axis in range(2):
-        pose[axis, 3] = (landmarks.pixels[at, axis] - closeup.centre[axis]) * distance / closeup.focal - arm[
-            axis
-        ]
+        slope = (landmarks.pixels[at, axis] - closeup.centre[axis]) / closeup.focal
+        pose[axis, 3] = slope * distance - arm[axis]
     pose[2, 3] = max(distance - arm[2], distance / 2)
 
 
@@ -157,10 +180,8 @@ def ask_landmarks(
     for at in range(len(landmarks.weights)):
         arm = _arm(landmarks, at, pose)
         seen = projected(closeup, pose, arm)
-        across, down = (
-            (landmarks.pixels[at, 0] - seen[0]) / spread,
-            (landmarks.pixels[at, 1] - seen[1]) / spread,
-        )
+        across = (landmarks.pixels[at, 0] - seen[0]) / spread
+        down = (landmarks.pixels[at, 1] - seen[1]) / spread
         weight = landmarks.weights[at] * (1 - (across * across + down * down) / 16)
         if weight > 0 and fits_rotation(landmarks, at, pose):
             ask_motion(equations[count], arm, pixel_motion(closeup, seen, 1 / spread, 0.0), across, weight)

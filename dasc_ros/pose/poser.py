@@ -1,6 +1,6 @@
 """Gives a frame's detections their poses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,10 +12,11 @@ from dasc_ros.geometry.reliefs import Reliefs
 from dasc_ros.pose.estimator import LIKELY, PoseEstimator
 from dasc_ros.pose.landmarks import PointMatches
 from dasc_ros.pose.shape import Shape
-from dasc_ros.records import Array, Detection, OrientedBox, Result
+from dasc_ros.records import NO_CLUSTER, Array, Detection, OrientedBox, Result
 from dasc_ros.threads import side_by_side
 
 _LEAST_CHANCE = 0.1  # under it lie 4 in 1,000 of the right poses
+_SUREST = 0.999  # so that no rounding lifts a score to the bound
 _MOST_MATCHES = 128
 _MATCHES_A_FEATURE = 2  # the others repeat the same point from other views
 
@@ -41,8 +42,17 @@ class Poser:
             estimator.locate(image, depth, Intrinsics(np.diag([64, 64, 1])), (16.0, 16.0, 48.0, 48.0), match)
 
     def with_poses(
-        self, result: Result, image: Array, camera: Intrinsics | ArrayLike, depth: Array | None
+        self,
+        result: Result,
+        image: Array,
+        camera: Intrinsics | ArrayLike,
+        depth: Array | None,
+        doubtful_below: float = 0.0,
     ) -> Result:
+        """A pose is evidence too: a doubtful detection's score rises towards that bound by its pose's chance.
+
+        The order of all others stays, and so does which detections pass that bound.
+        """
         size = (image.shape[1], image.shape[0])
         lens = Intrinsics.for_image(camera, size)
         if depth is not None:
@@ -62,9 +72,10 @@ class Poser:
             if found is None:
                 return replace(detection, pose=None, covariance=None, box3d=None)
             box = OrientedBox(found.pose @ estimator.shape.box.pose, estimator.shape.box.size.copy())
-            return replace(detection, pose=found.pose, covariance=found.covariance, box3d=box)
+            score = detection.score + max(doubtful_below - detection.score, 0) * min(found.chance, _SUREST)
+            return replace(detection, score=score, pose=found.pose, covariance=found.covariance, box3d=box)
 
-        return replace(result, detections=side_by_side(*(partial(posed, each) for each in result.detections)))
+        return _best_first(result, side_by_side(*(partial(posed, each) for each in result.detections)))
 
     def matches_of(self, detection: Detection, feature_pixels: Array) -> PointMatches | None:
         """The strongest of its matches whose points on the object are known."""
@@ -83,3 +94,11 @@ class Poser:
             rotations=reliefs.rotations[views],
             turns=sighting.turns[rows] / reliefs.units[views],
         )
+
+
+def _best_first(result: Result, detections: Sequence[Detection]) -> Result:
+    """The result with `detections` in place of its own, and the features' clusters following them."""
+    order = np.argsort([-each.score for each in detections], kind="stable")
+    renumbered = np.append(np.argsort(order), NO_CLUSTER).astype(np.int32)  # NO_CLUSTER picks the last
+    features = replace(result.features, clusters=renumbered[result.features.clusters])
+    return replace(result, features=features, detections=[detections[at] for at in order])

@@ -9,9 +9,20 @@ from dasc_ros.pose.closeup import COLOUR_CHANNELS, Closeup
 from dasc_ros.pose.landmarks import Landmarks, ask_landmarks
 from dasc_ros.pose.probes import HIDING, depth_at, edge_direction, edge_evidence_at, is_seen, unknown_part
 from dasc_ros.pose.shape import EDGES, SPOTS, SideArrays
-from dasc_ros.pose.steps import ROW, ask_motion, nearest_side, pixel_motion, projected, take_step, turned_at
+from dasc_ros.pose.steps import (
+    ROW,
+    Rim,
+    ask_motion,
+    nearest_side,
+    pixel_motion,
+    projected,
+    take_step,
+    turned_at,
+)
 from dasc_ros.records import Array
 from dasc_ros.simd import load
+
+_RIM_SLACK = 1.0  # pixels, or 1% of the size. On rendered heaps, half and twice as much are both worse
 
 
 class Effort(NamedTuple):
@@ -26,21 +37,32 @@ class Effort(NamedTuple):
     depth_spread: float  # in depth noises
 
 
+class Fits(NamedTuple):
+    """One row for each pose."""
+
+    information: Array  # (N, 6, 6)
+    rim_offsets: Array  # pixels, outwards
+
+
 @kernel
-def refine(poses: Array, effort: Effort, closeup: Closeup, sides: SideArrays, landmarks: Landmarks) -> Array:
-    """Changes the (N, 3, 4) `poses`, and returns the 6 x 6 information about each."""
+def refine(poses: Array, effort: Effort, closeup: Closeup, sides: SideArrays, landmarks: Landmarks) -> Fits:
+    """Changes the (N, 3, 4) `poses`."""
     equations = np.empty((EDGES + SPOTS + 2 * len(landmarks.weights), ROW), np.float32)
-    information, line = np.zeros((len(poses), 6, 6)), np.empty(2 * effort.reach + 1, np.float32)
-    level = closeup.levels[effort.level]
+    fits = Fits(np.zeros((len(poses), 6, 6)), np.zeros(len(poses)))
+    level, shrink = closeup.levels[effort.level], 0.5**effort.level
+    line = np.empty(2 * effort.reach + 1, np.float32)
     for number, pose in enumerate(poses):
         for _ in range(effort.steps):
             side = nearest_side(sides.directions, pose)
-            count = ask_landmarks(landmarks, closeup, pose, effort.match_spread, equations)
-            count += _ask_edges(closeup, level, sides, side, pose, effort, line, equations[count:])
+            count = _ask_edges(closeup, level, sides, side, True, pose, effort, line, equations)
+            rim = Rim(count, _RIM_SLACK * shrink)
+            count += _ask_edges(closeup, level, sides, side, False, pose, effort, line, equations[count:])
+            count += ask_landmarks(landmarks, closeup, pose, effort.match_spread, equations[count:])
             if closeup.depth_noise:
                 count += _ask_depth(closeup, sides, side, pose, effort, equations[count:])
-            take_step(equations[:count], effort.freedom, pose, information[number])
-    return information
+            offset = take_step(equations[:count], rim, effort.freedom, pose, fits.information[number])
+            fits.rim_offsets[number] = offset / shrink
+    return fits
 
 
 @inlined
@@ -49,13 +71,14 @@ def _ask_edges(
     level: Array,
     sides: SideArrays,
     side: int,
+    of_rim: bool,
     pose: Array,
     effort: Effort,
     line: Array,
     equations: Array,
 ) -> int:
     count, shrink, of_colour = 0, 0.5**effort.level, load(COLOUR_CHANNELS, 0, 4)
-    for at in range(min(effort.edges, EDGES)):
+    for at in range(0 if of_rim else 1, min(effort.edges, EDGES), 2):
         weight, arm = sides.edge_weights[side, at], turned_at(pose, sides.edge_points, side, at)
         x, y, depth = seen = projected(closeup, pose, arm)
         is_hidden = depth - depth_at(closeup, x, y) > HIDING * closeup.depth_noise * effort.depth_spread > 0

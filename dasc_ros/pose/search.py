@@ -57,9 +57,8 @@ def silhouettes_of(sides: SideArrays) -> Silhouettes:
     )
     for points in (rims, spots):
         points[..., :2] /= 1 + points[..., 2:] / _DISTANCE
-    rolled = (rims[..., 0] + 1j * rims[..., 1])[:, None] * np.exp(2j * np.pi * np.arange(_ROLLS) / _ROLLS)[
-        :, None
-    ]
+    headings = np.exp(2j * np.pi * np.arange(_ROLLS) / _ROLLS)
+    rolled = (rims[..., 0] + 1j * rims[..., 1])[:, None] * headings[:, None]
     boxes = np.stack(
         [end(each, axis=2) for end in (np.min, np.max) for each in (rolled.real, rolled.imag)], 2
     )
@@ -109,10 +108,8 @@ def try_silhouettes(silhouettes: Silhouettes, closeup: Closeup) -> Tried:
 def _fitted(own: Array, closeup: Closeup) -> tuple[float, float, complex]:
     """How well a silhouette's box fits the detection's, and the scale and shift that lay it there."""
     box, is_cut = closeup.box, closeup.is_cut
-    wide, high = (
-        (box[2] - box[0]) / max(own[2] - own[0], 1e-3),
-        (box[3] - box[1]) / max(own[3] - own[1], 1e-3),
-    )
+    wide = (box[2] - box[0]) / max(own[2] - own[0], 1e-3)
+    high = (box[3] - box[1]) / max(own[3] - own[1], 1e-3)
     # Where the frame cuts the box, the object is at least that large.
     free_wide = max(wide, high) if is_cut[0] or is_cut[2] else wide
     free_high = max(wide, high) if is_cut[1] or is_cut[3] else high

@@ -3,7 +3,12 @@
 Here a pose is 3 x 4, from the middle of the object's box to the closeup's camera, in diameters. A step shifts
 it along that camera's axes, and turns it about them at the object's middle. Each row of `equations` asks for
 one thing: six factors of the step, the wanted sum in standard deviations, and a weight.
+
+The rows of the rim share a seventh unknown: how far outside the model's rim the image's lies. A scan is a
+little fatter or leaner than the real thing, and blur moves a rim too. Neither must pass for distance.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +24,14 @@ ROW = 8
 _WANTED, _WEIGHT = 6, 7
 _REWEIGHTINGS = 3
 _NEAREST = 0.05  # diameters from the camera
+
+
+class Rim(NamedTuple):
+    rows: int  # the first so many equations are the rim's
+    slack: float  # the standard deviation of its offset, in theirs
+
+
+NO_RIM = Rim(0, 0.0)
 
 
 @inlined
@@ -85,45 +98,53 @@ def pixel_motion(closeup: Closeup, seen: Vector3, across: float, down: float) ->
 
 
 @kernel
-def take_step(equations: Array, freedom: float, pose: Array, information: Array) -> None:
-    """Changes `pose`, and fills in the 6 x 6 `information` that the equations hold about it.
+def take_step(equations: Array, rim: Rim, freedom: float, pose: Array, information: Array) -> np.float32:
+    """Changes `pose`, fills in the equations' 6 x 6 `information` about it, and returns the rim's offset.
 
     Where they say nothing, the pose moves by about `freedom` diameters or radians at most.
     """
-    sums, system = np.empty((6, ROW), np.float32), np.empty((6, 7))
-    step = np.zeros(ROW, np.float32)
+    sums, system = np.empty((7, ROW), np.float32), np.empty((6, 7))
+    step, offset = np.zeros(ROW, np.float32), np.float32(0)
     step[_WANTED] = -1
     for reweighting in range(_REWEIGHTINGS):
-        _sum_up(equations, step, np.float32(0.25 * 2**reweighting), sums)
+        rim_weight = _sum_up(equations, rim.rows, step, offset, np.float32(0.25 * 2**reweighting), sums)
+        variance = rim.slack**2 / (1 + rim.slack**2 * rim_weight)
         for row in range(6):
-            for column in range(7):
-                system[row, column] = sums[row, column]
+            for column in range(7):  # Schur's complement takes the offset out
+                system[row, column] = sums[row, column] - variance * sums[6, row] * sums[6, column]
+            for column in range(6):
+                information[row, column] = system[row, column]
             system[row, row] += (freedom * (pose[2, 3] / 2 if row == 2 else 1)) ** -2
         solve_in_place(system, 6)
         for row in range(6):
             step[row] = system[row, 6]
-    for row in range(6):
-        for column in range(6):
-            information[row, column] = sums[row, column]
-    _move(pose, step)
+        offset = np.float32(-variance * total(load(sums, (6, 0), ROW) * load(step, 0, ROW)))
+    move(pose, step)
+    return offset
 
 
 @inlined
-def _sum_up(equations: Array, step: Array, strictness: np.float32, sums: Array) -> None:
-    """The normal equations, with Cauchy's weights for what `step` leaves unmet."""
-    a = b = c = d = e = f = repeat(np.float32(0), ROW)
+def _sum_up(
+    equations: Array, rims: int, step: Array, offset: np.float32, strictness: np.float32, sums: Array
+) -> np.float32:
+    """The normal equations, with Cauchy's weights for what is left unmet. Returns the rim's weight."""
+    a = b = c = d = e = f = of_rim = repeat(np.float32(0), ROW)
+    rim_weight = np.float32(0)
     for at in range(len(equations)):
-        row = load(equations, (at, 0), ROW)
-        error = total(row * load(step, 0, ROW))
-        row = row * (equations[at, _WEIGHT] / (np.float32(1) + strictness * error * error))
+        row, is_rim = load(equations, (at, 0), ROW), np.float32(at < rims)
+        error = total(row * load(step, 0, ROW)) + is_rim * offset
+        weight = equations[at, _WEIGHT] / (np.float32(1) + strictness * error * error)
+        row = row * weight
         a, b, c = a + row * equations[at, 0], b + row * equations[at, 1], c + row * equations[at, 2]
         d, e, f = d + row * equations[at, 3], e + row * equations[at, 4], f + row * equations[at, 5]
-    for at, row in enumerate((a, b, c, d, e, f)):
+        of_rim, rim_weight = of_rim + row * is_rim, rim_weight + weight * is_rim
+    for at, row in enumerate((a, b, c, d, e, f, of_rim)):
         store(sums, (at, 0), row)
+    return rim_weight
 
 
 @inlined
-def _move(pose: Array, step: Array) -> None:
+def move(pose: Array, step: Array) -> None:
     """Turns by Cayley's formula, which gives an exact rotation without a sine."""
     x, y, z = np.float64(step[3]) / 2, np.float64(step[4]) / 2, np.float64(step[5]) / 2
     gain = 2 / (1 + x * x + y * y + z * z)

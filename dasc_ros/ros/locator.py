@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rclpy.node import Node
 
-from dasc_ros.detection.depth import Position3D, locate, with_boxes
+from dasc_ros.detection.depth import Position3D, locate
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.cameras import Intrinsics, Size
 from dasc_ros.pose.steadiness import SteadyPoses
@@ -65,11 +65,7 @@ class Locator:
         except DataError as error:
             if self.inputs.depth.publishers() or (not camera and self.inputs.info.publishers()):
                 self._node.get_logger().warning(f"~/detect answers without depth: {error}")
-        if camera:
-            result = recognition.with_poses(camera, depth)
-            if depth is not None:
-                result = with_boxes(result, depth, camera, size)
-        return result
+        return recognition.recognizer.placed(result, recognition.image, camera, depth) if camera else result
 
     def problems(self, has_shapes: bool) -> dict[str, str]:
         failed, depth, info = self._worker.failed_lately(), self.inputs.depth, self.inputs.info

@@ -11,6 +11,9 @@ from dasc_ros import Intrinsics, Model, Recognizer
 from dasc_ros.cli.models import print_classes
 from dasc_ros.errors import DataError, ModelError
 from dasc_ros.geometry.rigid import angle_between, moved
+from dasc_ros.pose.closeup import closeup_of
+from dasc_ros.pose.estimator import PoseEstimator, matched_poses
+from dasc_ros.pose.landmarks import PointMatches, landmarks_in
 from dasc_ros.records import Detection
 from tools.rendering import backdrop, photograph
 from tools.rendering.posed import draw, measured, pose_at
@@ -90,6 +93,55 @@ def test_a_pose_that_the_image_or_the_depth_does_not_bear_out_is_left_out(recogn
     for poster in (0.35, 1.4):  # metres away
         found = recognizer.recognize(photo.image, camera=photo.camera, depth=np.full((480, 640), poster))
         assert found.detections[0].label == "cocoa" and found.detections[0].pose is None
+
+
+def test_among_doubtful_detections_one_whose_pose_is_borne_out_comes_first(recognizer, meshes):
+    photo = frame(meshes, "bracket", 0, 0.5)
+    box, plain = photo.objects[0].box, recognizer.recognize(photo.image)
+    sure = Detection("bracket", 0.6, (0, 0, 70, 60))
+    detections = [sure, Detection("bracket", 0.2, (570, 0, 640, 60)), Detection("bracket", 0.05, box)]
+    clusters = np.arange(len(plain.features), dtype=np.int32) % 4 - 1
+    result = replace(plain, features=replace(plain.features, clusters=clusters), detections=detections)
+
+    placed = recognizer.placed(result, photo.image, photo.camera, photo.depth)
+    assert placed.detections[0] == sure and placed.detections[1].box == box
+    assert 0.3 < placed.detections[1].score < recognizer.model.settings.min_score
+    assert placed.features.clusters[:4].tolist() == [-1, 0, 2, 1]
+    assert recognizer.with_poses(result, photo.image, photo.camera, photo.depth).detections == detections
+
+
+def test_a_model_that_is_fatter_than_its_object_gives_the_same_distance(recognizer, meshes):
+    """As scans are. Its rim alone would put the carton 3% further off."""
+    shape = recognizer.model.shapes["cocoa"]
+    points = shape.sides.edge_points.copy()
+    points[:, ::2] += np.float16(0.01) * shape.sides.edge_normals[:, ::2]
+    fat = replace(shape, sides=replace(shape.sides, edge_points=points))
+    ratios = []
+    for photo in (frame(meshes, "cocoa", seed) for seed in range(6)):
+        true, fattened = (
+            PoseEstimator(each).locate(photo.image, None, photo.camera, photo.objects[0].box, least_chance=0)
+            for each in (shape, fat)
+        )
+        ratios.append(fattened.pose[2, 3] / true.pose[2, 3])
+    assert np.median(ratios) == pytest.approx(1, abs=0.006)
+
+
+def test_matches_on_one_face_give_its_true_lean_although_their_view_leans_the_other_way(recognizer, meshes):
+    shape, camera = recognizer.model.shapes["cocoa"], frame(meshes, "cocoa", 0).camera
+    taught, true = Rotation.from_euler("y", [[-22], [22]], degrees=True).as_matrix()
+    truth = pose_at(meshes["cocoa"], true, np.array([0, 0, 0.9]))
+    photo, face = draw(meshes, {"cocoa": truth}), shape.surface[shape.surface.normals[:, 2] < -0.99].some(40)
+    matches = PointMatches(
+        pixels=camera.project(moved(face.points, truth)).astype(np.float32),
+        points=face.points.astype(float),
+        weights=np.ones(40, np.float32),
+        rotations=np.tile(taught, (40, 1, 1)),
+        turns=np.full(40, camera.matrix[0, 0] / 0.9, complex),
+    )
+    closeup = closeup_of(photo.image, None, camera, photo.objects[0].box, shape.diameter)
+    starts = matched_poses(landmarks_in(closeup, camera, shape, matches), closeup)
+    angles = [angle_between(closeup.rotation.T @ start, truth) for start in starts]
+    assert angles[0] > 0.5 and min(angles) < 0.1
 
 
 @pytest.mark.parametrize("hole", [0.0, np.nan, np.inf])
