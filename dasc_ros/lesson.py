@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -25,6 +26,7 @@ from dasc_ros.learning.segmentation.scene_change import ComparablePhoto
 from dasc_ros.records import Array, Dataset
 
 _SIDE = 256  # frames are compared at this size
+_LARGEST_SIDE = 1920  # of a view. Forty at 4K, with their depth, would hold over 2 GB
 _STILL_SECONDS, _STILL_FRAMES = 1.0, 3
 _RESTLESS = 0.03  # the share of an empty scene that may keep moving, such as a screen or a fan
 _SCENE_LOST = 0.6  # the share of the frame's rim past which a change is no object
@@ -54,12 +56,17 @@ class _Shot:
 
 
 def _shot_of(image: Array, camera: Intrinsics | ArrayLike | None, depth: Array | None) -> _Shot:
+    if max(image.shape) > _LARGEST_SIDE:
+        camera = camera if camera is None else Intrinsics.for_image(camera, (image.shape[1], image.shape[0]))
+        image = shrunk(image, _LARGEST_SIDE)
     small, size = ComparablePhoto(shrunk(image, _SIDE)), (image.shape[1], image.shape[0])
     if depth is None:
         return _Shot(image, small)
     if camera is None:
         raise DataError("depth is of no use without the camera's calibration: pass `camera` too")
     check_depth(depth, size)
+    if depth.shape[1] > size[0]:
+        depth = cv2.resize(depth.astype(np.float32, copy=False), size, interpolation=cv2.INTER_NEAREST_EXACT)
     return _Shot(image, small, Intrinsics.for_image(camera, size), depth)
 
 

@@ -126,3 +126,14 @@ def test_a_lesson_that_cannot_go_on_says_why(frame_at, cause):
     with pytest.raises(DataError, match=cause):
         for second in range(70):
             lesson.watch(frame_at(second), second)
+
+
+def test_a_large_cameras_views_are_kept_smaller_with_their_calibration(products, tmp_path):
+    lesson, size = Lesson(), (2560, 1920)
+    lens = np.array([[2000, 0, 1279.5], [0, 2000, 959.5], [0, 0, 1]])
+    shown = [render([Placement(products[0], yaw=yaw)], ROOM).image for yaw in (0, 90, 180, 270)]
+    for number, image in enumerate([ROOM] * 3 + shown):
+        lesson.watch(cv2.resize(image, size), number, lens, np.ones(size[::-1], np.float32))
+    view = next(each for each in lesson.save(tmp_path, "a").samples if each.labels).load()
+    assert view.image.shape[:2] == view.depth.shape == (1440, 1920)
+    assert np.allclose(view.camera.matrix, [[1500, 0, 959.5], [0, 1500, 719.5], [0, 0, 1]])

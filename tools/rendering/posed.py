@@ -37,9 +37,8 @@ def heap(meshes: Mapping[str, Mesh], background: Array, random: np.random.Genera
     distance = focal * np.mean([mesh.diameter for mesh in meshes.values()]) / random.uniform(170, 300)
     poses, wall = {}, 0.0
     for name, mesh in meshes.items():
-        middle = camera.points(random.uniform((100, 70), (540, 410)), distance * random.uniform(0.85, 1.15))[
-            0
-        ]
+        pixel = random.uniform((100, 70), (540, 410))
+        (middle,) = camera.points(pixel, distance * random.uniform(0.85, 1.15))
         poses[name] = pose_at(mesh, Rotation.from_quat(random.normal(size=4)).as_matrix(), middle)
         points = np.concatenate([moved(part.vertices, poses[name]) for part in mesh.parts])
         wall = max(wall, (points[:, 2] + 0.6 * points[:, 1]).max())
@@ -125,9 +124,10 @@ class Showing:
         for number in range(-5, self.frames):
             image, depth, objects = self.room.copy(), np.full(VGA[::-1], 1.6, np.float32), ()
             if number >= 0:
-                turns = 2 * np.pi * np.clip(2 * number / self.frames - np.array([1, 0]), 0, 1)
+                pitch, yaw = 2 * np.pi * np.clip(2 * number / self.frames - np.array([1, 0]), 0, 1)
+                turn = rotation_about((pitch, 0, 0)) @ rotation_about((0, yaw, 0))
                 wobble = np.sin(number / self.frames * np.array([11, 17, 7]))
-                rotation = rotation_about(0.15 * wobble) @ rotation_about((*turns, 0)) @ first
+                rotation = rotation_about(0.15 * wobble) @ turn @ first
                 pose = pose_at(self.mesh, rotation, 0.015 * wobble + (0, 0, distance))
                 mask = render(self.mesh, pose, camera, Light()).draw_on(image, depth)
                 image, hand = hold_in_hand(image, mask)

@@ -1,4 +1,4 @@
-"""Finds how the object was turned from scan to scan, by its features and its form.
+"""Finds how the object was turned from scan to scan, by its features, its form and its outline.
 
 Scans are placed one by one against those before them, and then all are adjusted together, so that a full
 turn closes. A scan that fits nowhere is left out.
@@ -6,12 +6,13 @@ turn closes. A scan that fits nowhere is left out.
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from dasc_ros.geometry.rigid import angle_between, inverse, moved, pose_of, rotation_about
 from dasc_ros.learning.shapes.links import Link, corners_of, link_between
-from dasc_ros.learning.shapes.scans import Scan, colours_differ
+from dasc_ros.learning.shapes.scans import Lookup, Scan, colours_differ
 from dasc_ros.records import Array, Progress, silent
 from dasc_ros.threads import map_in_order
 
@@ -25,7 +26,7 @@ _PLACING, _ADJUSTING = (6, 4, 3, 2, 1.5, 1, 1), (4, 3, 2, 1, 1, 1)  # tolerances
 _NEXT_IN_TIME = 100
 _JUMP, _AGAINST_JUMPS = 1.2, 0.4  # radians from one view to the next, and the agreement that it costs
 _GUESSED_TURNS = (0.35, -0.35)  # radians between two kept views of a hand-held object
-_FEATURE_WEIGHT = 3.0  # against a probe's: only features keep a face from sliding
+_GRIP = 3.0  # the weight of features and outlines against planes, along which a face may slide
 _CONFLICT = 3.0  # against a point that agrees
 _LEAST_AGREEMENT, _AMPLE_AGREEMENT = 0.15, 0.75
 
@@ -88,7 +89,8 @@ class _Registration:
         best, most = None, -np.inf
         for guess in self._guesses(at, last, poses):
             trial = poses | {at: guess}
-            trial = self.adjusted(trial, [at], [(at, each) for each in self.partners(at, trial)], _PLACING)
+            pairs = [pair for each in self.partners(at, trial) for pair in ((at, each), (each, at))]
+            trial = self.adjusted(trial, [at], pairs, _PLACING)
             agreement = np.mean(
                 [self._agreement(at, each, trial) for each in self.partners(at, trial)] or [0]
             )
@@ -155,31 +157,53 @@ class _Registration:
         return poses
 
     def _equations(self, at: int, other: int, poses: Poses, tolerance: float) -> tuple[Array, Array]:
-        """The normal equations for moving scan `at` onto the planes and the features of `other`."""
-        scan, back, other_back = self._scans[at], inverse(poses[at]), inverse(poses[other])
-        points = moved(self._probed(at, scan.points), back)
-        seen = self._scans[other].at(moved(points, poses[other]))
-        normals = seen.normals @ other_back[:3, :3].T
-        is_alike = (self._probed(at, scan.normals) @ back[:3, :3].T * normals).sum(axis=1) > 0.6
-        kept = seen.is_object & is_alike
-        points, normals, gaps = (
-            points[kept],
-            normals[kept],
-            moved(seen.points[kept], other_back) - points[kept],
-        )
-        weights = _trust(gaps, 2 * tolerance)
+        """The normal equations for moving scan `at` onto `other`."""
+        scan, target = self._scans[at], self._scans[other]
+        motion = poses[other] @ inverse(poses[at])
+        points = moved(self._probed(at, scan.points), motion)
+        normals, seen = self._probed(at, scan.normals) @ motion[:3, :3].T, target.at(points)
+        pulls = [
+            _onto_planes(points, normals, seen, tolerance),
+            _into_outline(points, seen, target, tolerance),
+        ]
         if link := self._links.get((at, other)):
-            own = moved(link.here, back)
-            apart = moved(link.there, other_back) - own
-            points, gaps = (
-                np.vstack([points, own.repeat(3, axis=0)]),
-                np.vstack([gaps, apart.repeat(3, axis=0)]),
-            )
-            normals = np.vstack([normals, np.tile(np.eye(3), (len(own), 1))])
-            weights = np.append(weights, _FEATURE_WEIGHT * _trust(apart, 2 * tolerance).repeat(3))
-        factors = np.hstack([normals, np.cross(points / self._size, normals)])
+            pulls.append(_onto_features(moved(link.here, motion), link.there, tolerance))
+        points, directions, distances, weights = map(np.concatenate, zip(*pulls, strict=True))
+        back = inverse(poses[other])
+        points, directions = moved(points, back), directions @ back[:3, :3].T
+        factors = np.hstack([directions, np.cross(points / self._size, directions)])
         weighted = factors.T * weights
-        return weighted @ factors, weighted @ (gaps * normals).sum(axis=1) / self._size
+        return weighted @ factors, weighted @ distances / self._size
+
+
+class _Pulls(NamedTuple):
+    """Points in a scan's camera frame, each of which should go some way along a direction."""
+
+    points: Array
+    directions: Array
+    distances: Array
+    weights: Array
+
+
+def _onto_planes(points: Array, normals: Array, seen: Lookup, tolerance: float) -> _Pulls:
+    kept = seen.is_object & ((normals * seen.normals).sum(axis=1) > 0.6)
+    gaps, directions = seen.points[kept] - points[kept], seen.normals[kept]
+    return _Pulls(points[kept], directions, (gaps * directions).sum(axis=1), _trust(gaps, 2 * tolerance))
+
+
+def _into_outline(points: Array, seen: Lookup, scan: Scan, tolerance: float) -> _Pulls:
+    """Where the scan sees past the object, it cannot be. Nothing else keeps a plain face from sliding."""
+    kept = seen.inwards.any(axis=1) & (seen.points[:, 2] - points[:, 2] > tolerance)
+    gaps = np.pad(seen.inwards[kept] * points[kept, 2:] / scan.camera.matrix[0, 0], ((0, 0), (0, 1)))
+    distances = np.linalg.norm(gaps, axis=1)
+    weights = _GRIP * _trust(gaps, 2 * tolerance)
+    return _Pulls(points[kept], gaps / distances[:, None], distances, weights)
+
+
+def _onto_features(here: Array, there: Array, tolerance: float) -> _Pulls:
+    weights = _GRIP * _trust(there - here, 2 * tolerance)
+    directions = np.tile(np.eye(3), (len(here), 1))
+    return _Pulls(here.repeat(3, axis=0), directions, (there - here).ravel(), weights.repeat(3))
 
 
 def _trust(gaps: Array, reach: float) -> Array:

@@ -23,6 +23,7 @@ class Lookup(NamedTuple):
     normals: Array
     colours: Array
     is_object: Array
+    inwards: Array  # (N, 2) pixels, to the nearest one within the object's outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Scan:
     points: Array  # (H, W, 3) float32, NaN in holes
     normals: Array  # (H, W, 3) float32
     mask: Array  # the object, wherever points and normals are sound
+    inwards: Array  # (H, W, 2) int16: see `Lookup`
     noise: float  # of the depth as it was measured, in metres
 
     def at(self, points: Array) -> Lookup:
@@ -44,7 +46,8 @@ class Scan:
         arrays = (self.points, self.normals, self.image)
         found, normals, colours = (each.reshape(-1, 3).take(places, axis=0) for each in arrays)
         found[~is_inside] = np.nan
-        return Lookup(found, normals, colours, self.mask.take(places) & is_inside)
+        inwards = self.inwards.reshape(-1, 2).take(places, axis=0)
+        return Lookup(found, normals, colours, self.mask.take(places) & is_inside, inwards)
 
 
 def scan_of(photo: Photo, instance: Instance) -> Scan | None:
@@ -65,7 +68,7 @@ def scan_of(photo: Photo, instance: Instance) -> Scan | None:
     depth = np.where((depth > 0) & np.isfinite(depth), depth, np.nan)
     if np.count_nonzero(mask & np.isfinite(depth)) < _FEWEST_POINTS:
         return None
-    typical = np.nanmedian(depth[mask])
+    typical, inwards = np.nanmedian(depth[mask]), _inwards(mask)
     noise, pixel = _noise(depth, mask), typical / camera.matrix[0, 0]
     # A mask's rim lies partly on the room behind.
     mask = mask & (np.abs(depth - typical) < pixel * np.ptp(corners, axis=0).max() / step)
@@ -75,7 +78,7 @@ def scan_of(photo: Photo, instance: Instance) -> Scan | None:
     mask = mask & np.isfinite(points[..., 2]) & (-(normals * rays).sum(axis=2) > _STEEPEST)
     if np.count_nonzero(mask) < _FEWEST_POINTS:
         return None
-    return Scan(camera, image, points, normals, mask, noise)
+    return Scan(camera, image, points, normals, mask, inwards, noise)
 
 
 def colours_differ(first: Array, second: Array) -> Array:
@@ -84,6 +87,14 @@ def colours_differ(first: Array, second: Array) -> Array:
     lengths = np.linalg.norm(first, axis=1), np.linalg.norm(second, axis=1)
     gains = np.clip(lengths[0] / lengths[1], 0.7, 1 / 0.7)
     return np.linalg.norm(first - second * gains[:, None], axis=1) > _OTHER_COLOUR * np.maximum(*lengths)
+
+
+def _inwards(mask: Array) -> Array:
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~mask).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    pixels = np.indices(mask.shape, np.int16)[::-1].transpose(1, 2, 0)
+    return pixels[mask][nearest.astype(int) - 1] - pixels
 
 
 def _rays(camera: Intrinsics) -> Array:
