@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.sequences import crossing_copies
-from benchmarks.tracking import count_errors, ids_survive
+from benchmarks.tracking import count_errors, filmed, ids_survive, recorded
 from dasc_ros.detection.tracking import Tracker
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Detection, Features, Photo, Result
@@ -124,7 +124,7 @@ def test_crossing_objects_keep_their_ids(products, second, frames):
 
 
 def test_tracks_halve_the_frames_that_blur_and_an_occluder_cost(recognizer, scenes):
-    counts = count_errors(recognizer, Photo(scenes[0].image, scenes[0].objects), seed=0, seconds=[])
+    counts = count_errors(filmed(recognizer, Photo(scenes[0].image, scenes[0].objects), seed=0))
     assert counts["detections", "all"] >= 10
     assert counts["tracks", "all"] <= counts["detections", "all"] / 2
     assert counts["tracks", "false"] <= counts["detections", "false"]
@@ -132,4 +132,4 @@ def test_tracks_halve_the_frames_that_blur_and_an_occluder_cost(recognizer, scen
 
 def test_recognised_copies_keep_their_ids_as_they_cross(recognizer, scenes):
     photo = Photo(scenes[0].image, scenes[0].objects)
-    assert ids_survive(recognizer, crossing_copies(photo, photo.objects[1], seed=0))
+    assert ids_survive(recorded(recognizer, crossing_copies(photo, photo.objects[1], seed=0)))

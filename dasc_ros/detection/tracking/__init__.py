@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dasc_ros.detection.tracking.flow import Grid, SmallFrame
-from dasc_ros.detection.tracking.targets import LEAST_OVERLAP, Target
+from dasc_ros.detection.tracking.targets import Target, is_expected
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Detection, Result
 
@@ -136,7 +136,7 @@ def _pair(targets: list[Target], detections: list[Detection], min_score: float) 
     overlap = overlaps(expected, boxes)
     # Failing an overlap, a sure detection within one box of the expected place will do.
     nearby = overlaps(expected + np.tile(expected[:, 2:] - expected[:, :2], 2) * (-1, -1, 1, 1), boxes)
-    fit = np.where(overlap >= LEAST_OVERLAP, overlap, 0.1 * nearby * (nearby > 0.03) * (scores >= min_score))
+    fit = np.where(is_expected(overlap), overlap, 0.1 * nearby * (nearby > 0.03) * (scores >= min_score))
     alike = np.array([[target.label == found.label for found in detections] for target in targets])
     # Where two objects cross, the one that was seen last is the one in front.
     recent = np.array([[1 / (1 + target.unseen)] for target in targets])

@@ -6,12 +6,22 @@ from dasc_ros.detection.tracking.flow import Grid, centre_of, moved_box
 from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Detection
 
-LEAST_OVERLAP = 0.2  # of a detection with the box that was expected
+# `benchmarks.tracking_constants` halves and doubles each of these, on films of training photos.
+_LEAST_OVERLAP = 0.2  # of a detection with the box that was expected
 _PROOF = 0.85  # the evidence that confirms a target; a detection gives up to 1
 _LEAST_SUPPORT = 0.1  # from one that is just above min_score
 _DOUBT = 0.15  # the most evidence that one frame takes away
 _CREDIT_RATE = 5.0  # seconds that a target may go unseen, earned by a second of sure detections
-_MOST_CREDIT = 1.0
+_MOST_CREDIT = 1.0  # seconds
+_SPEED_GAIN = 0.3  # the share of the way to its newest measurement that a value goes
+_BOX_GAIN = 0.6
+_RISING_GAIN = 0.5  # of the score
+_FALLING_GAIN = 0.1
+_WEAKNESS_POWER = 2.0  # how steeply a box loses trust as its score falls under the usual one
+_SHRINKING_POWER = 4.0  # and as its area does
+_LEAST_TRUST = 0.1
+_OCCLUSION = 0.1  # seconds unseen, after which the box may hold an occluder
+_FLOWLESS_FRAMES = 3  # with a detection, after which all points in the box may vote again
 
 
 class Target:
@@ -26,7 +36,7 @@ class Target:
         self._credit = 0.0  # seconds for which it is still shown without a detection
         self.unseen = 0.0  # seconds since its last detection
         self.velocity = np.zeros(2)  # against the scene, in pixels a second
-        self.grid = Grid(6)
+        self.grid = Grid(6)  # a fifth of its points are still enough for a motion
         self._frames_without_flow = 0
 
     @property
@@ -42,22 +52,24 @@ class Target:
         else:
             self.box, self._frames_without_flow = moved_box(self.box, own), 0
             velocity = (centre_of(self.box) - centre_of(with_scene)) / elapsed
-            self.velocity += 0.3 * (velocity - self.velocity)
+            self.velocity += _SPEED_GAIN * (velocity - self.velocity)
         self.unseen += elapsed
 
     def observe(self, detection: Detection) -> None:
         self.detection, box = detection, np.array(detection.box, float)
-        if overlaps(box, self.box) < LEAST_OVERLAP and not self.holds(detection):
+        if not is_expected(overlaps(box, self.box)) and not self.holds(detection):
             self.box = box
         # A box that is suddenly smaller, or weaker than usual, often shows only a part of the object.
         area, usual_area = (np.prod(each[2:] - each[:2]) for each in (box, self.box))
-        trust = _share(detection.score, self.score) ** 2 * _share(area, usual_area) ** 4
-        self.box = self.box + 0.6 * max(trust, 0.1) * (box - self.box)
-        self.score += (0.5 if detection.score > self.score else 0.1) * (detection.score - self.score)
+        trust = _share(detection.score, self.score) ** _WEAKNESS_POWER
+        trust *= _share(area, usual_area) ** _SHRINKING_POWER
+        self.box = self.box + _BOX_GAIN * max(trust, _LEAST_TRUST) * (box - self.box)
+        gain = _RISING_GAIN if detection.score > self.score else _FALLING_GAIN
+        self.score += gain * (detection.score - self.score)
         # Just after an occlusion, most points in the box may still lie on the occluder.
-        if self.unseen > 0.1:
+        if self.unseen > _OCCLUSION:
             self._frames_without_flow = 0
-        if self._frames_without_flow >= 3:
+        if self._frames_without_flow >= _FLOWLESS_FRAMES:
             self.grid.trust_all()
         self.unseen = 0.0
 
@@ -84,6 +96,11 @@ class Target:
 
     def visible_box(self, size: tuple[int, int]) -> Array:
         return np.clip(self.box, 0, size * 2)
+
+
+def is_expected(overlap: Array) -> Array:
+    """Whether a detection with this overlap lies where a target's box was carried."""
+    return overlap >= _LEAST_OVERLAP
 
 
 def _share(part: float, whole: float) -> float:
