@@ -104,10 +104,10 @@ def _in_clutter(photos: Sequence[_Candidates], has_seeds: bool) -> list[Guess]:
         _recurring(photo) if photo.fit > BELIEVED else Guess([photo.staged.mask], is_confirmed=False)
         for photo in photos
     ]
-    for at, photo in enumerate(photos):
-        if photo.fit > BELIEVED and _is_only_a_part(photo, framed):
-            guesses[at] = Guess([photo.staged.mask])
     is_framed = _is_well_framed(witnesses) if len(witnesses) >= _FEWEST_WITNESSES else not has_seeds
+    for at, photo in enumerate(photos):
+        if photo.fit > BELIEVED and _is_only_a_part(photo, framed, is_framed):
+            guesses[at] = Guess([photo.staged.mask])
     likeness = _likeness_in_colour(photos, guesses)
     least = min(_SAME_COLOURS, likeness.max()) if is_framed else np.inf
     return [
@@ -116,14 +116,15 @@ def _in_clutter(photos: Sequence[_Candidates], has_seeds: bool) -> list[Guess]:
     ]
 
 
-def _is_only_a_part(photo: _Candidates, framed: dict[Occurrence, Array]) -> bool:
+def _is_only_a_part(photo: _Candidates, framed: dict[Occurrence, Array], is_framed: bool) -> bool:
     """A label recurs more than its bottle. Unlike clutter, the bottle lies alike around it in all photos."""
     best = photo.occurrences[0]
-    if best.is_known or photo.share_in(photo.staged.mask) < _CONTAINED or len(photo.occurrences) > 1:
+    if best.labels or photo.share_in(photo.staged.mask) < _CONTAINED or len(photo.occurrences) > 1:
         return False
+    if not best.neighbours:
+        return is_framed
     own = {each.occurrence: each.occurrence.outline for each in best.neighbours}
-    labelled = {each: outline for each, outline in own.items() if each.is_known}
-    as_framed = consensus(best, framed[best], own | framed | labelled)
+    as_framed = consensus(best, framed[best], own | framed)
     return as_framed > consensus(best, best.outline, own) - 0.05
 
 
