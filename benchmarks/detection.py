@@ -17,7 +17,9 @@ from dasc_ros.editing import add_classes
 from dasc_ros.evaluation.pairing import Match
 from dasc_ros.evaluation.truth import NO_OBJECTS
 from dasc_ros.io.datasets import read_dataset
-from dasc_ros.records import Dataset, Photo, Result, Sample
+from dasc_ros.io.files import entries
+from dasc_ros.io.images import read_image
+from dasc_ros.records import Dataset, Instance, Photo, Result, Sample
 from tools.rendering import products, write_class_folders
 
 Judged = list[tuple[Match, Result]]
@@ -53,6 +55,21 @@ def without_four_classes(
 def with_cartons(model: Model) -> Model:
     with TemporaryDirectory() as folder:
         return add_classes(model, write_class_folders(Path(folder), products(200), views=4, backgrounds=0))
+
+
+def with_photos(model: Model, caltech: Path) -> Model:
+    """200 more classes, each of four real photos of one kind of thing."""
+
+    def load(name: str, path: Path) -> Photo:
+        image = read_image(path)
+        return Photo(image, (Instance(name, (0, 0, *image.shape[1::-1])),))
+
+    samples = []
+    for folder in entries(caltech)[:100]:
+        for at, path in enumerate(entries(folder)[:8]):
+            name = f"{folder.name} {at % 2}"
+            samples.append(Sample(str(path), (name,), partial(load, name, path)))
+    return add_classes(model, Dataset(tuple(dict.fromkeys(each.labels[0] for each in samples)), samples))
 
 
 def report(title: str, answer: Answer, test: Path, empty: Path) -> Judged:

@@ -33,17 +33,17 @@ class ResultWriter:
     def _detections(self, objects: Objects, features: SiftFeatures, min_score: float) -> list[Detection]:
         assert self._detector
         count = int(np.count_nonzero(objects.chances >= min_score))
-        boxes = np.minimum(objects.boxes * np.tile(features.to_input, 2), features.input_size * 2).tolist()
-        maps = objects.maps * features.to_input[:, None]
-        hulls = maps[..., :2] @ self._detector.bank.hulls[objects.views] + maps[..., 2:]
-        outlines = hulls.transpose(0, 2, 1).clip(0, features.input_size).astype(np.float32)
+        to_input = features.to_input
+        boxes = np.minimum(objects.boxes * np.tile(to_input, 2), features.input_size * 2).tolist()
+        maps = objects.maps * to_input[:, None]
+        outlines = (objects.outlines[:count] * to_input).clip(0, features.input_size).astype(np.float32)
         return [
             Detection(
                 self._names[objects.owners[row]],
                 float(objects.chances[row]),
                 tuple(boxes[row]),
                 outline=outlines[row],
-                sighting=self._sighting(objects, row, maps[row], voters, float(features.to_input.mean())),
+                sighting=self._sighting(objects, row, maps[row], voters, float(to_input.mean())),
             )
             for row, voters in enumerate(voters_of(objects, count))
         ]

@@ -33,8 +33,18 @@ class GlobalDictionary:
         self._settings = settings
 
     def encode(self, descriptors: Array) -> sparse.csr_matrix:
+        return self._encode(descriptors, self.index)
+
+    def encode_among(self, descriptors: Array, dictionaries: Array) -> sparse.csr_matrix:
+        """As if there were no other dictionaries than these. The atoms keep their numbers."""
+        atoms = np.flatnonzero(np.isin(self.owners, dictionaries))
+        codes = self._encode(descriptors, AtomIndex(self.index.atoms[atoms]))
+        renumbered = (codes.data, atoms[codes.indices], codes.indptr)
+        return sparse.csr_matrix(renumbered, (len(descriptors), len(self.owners)))
+
+    def _encode(self, descriptors: Array, index: AtomIndex) -> sparse.csr_matrix:
         lam, passes = self._settings.lam, self._settings.solver_passes
-        return encode(descriptors, self.index, lam, nonnegative=self._settings.nonnegative, passes=passes)
+        return encode(descriptors, index, lam, nonnegative=self._settings.nonnegative, passes=passes)
 
     def responses(self, codes: sparse.csr_matrix) -> Array:
         """Eq. 12: the sum of each code's coefficients in each dictionary, as (N, dictionaries)."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.templates import COVERAGE, SIDE
-from dasc_ros.features.sift.pyramid import GREY, Axes, Pyramid, sample, square_of
+from dasc_ros.features.sift.pyramid import GREY, Pyramid, axes_of, sample, square_of
 from dasc_ros.records import Array
 from dasc_ros.simd import load, repeat, total
 
@@ -85,16 +85,8 @@ def _best_product(taught: Array, seen: Array, top: int, left: int) -> float:
 @kernel
 def _fine_print(pyramid: Pyramid, placement: Array) -> Array:
     """The grey image on the detail's grid, less its blur, with _SLIDE samples more on each side."""
-    axes = Axes(
-        x=placement[0, 2],
-        y=placement[1, 2],
-        along_x=placement[0, 0] / 2,
-        along_y=placement[1, 0] / 2,
-        down_x=placement[0, 1] / 2,
-        down_y=placement[1, 1] / 2,
-    )
     grey = np.empty(_POINTS.shape[1], np.float32)
-    sample(pyramid.planes, pyramid.levels, GREY, axes, _POINTS, grey)
+    sample(pyramid.planes, pyramid.levels, GREY, axes_of(placement, SIDE / DETAIL_SIDE), _POINTS, grey)
     side = _SAMPLED - _BLUR + 1
     columns = np.zeros(side * _SAMPLED, np.float32)  # sums of _BLUR rows
     for offset in range(_BLUR):

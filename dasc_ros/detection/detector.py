@@ -9,6 +9,7 @@ from dasc_ros.detection.index import FeatureIndex, FiledFeatures
 from dasc_ros.detection.matching import Matcher
 from dasc_ros.detection.modes import find_modes
 from dasc_ros.detection.objects import Objects, objects_of
+from dasc_ros.detection.outlining import OutlineWeights, drawn_to_outlines, trace_outlines
 from dasc_ros.detection.responses import CodedFrame
 from dasc_ros.detection.scoring import judge, revised_odds, view_odds
 from dasc_ros.detection.scrutiny import scrutinise
@@ -42,6 +43,7 @@ class Detector:
         self.matcher = Matcher(indexes, background, self.bank, weights.vote, widths)
         self.first_stored = np.cumsum([0, *(len(index.views) for index in indexes)], dtype=np.int32)
         self.stored_keypoints = np.concatenate([index.keypoints for index in indexes])
+        self.outline_weights = OutlineWeights()
         self._offsets = np.array([each.offset for each in classes])
         self._weights = weights
 
@@ -54,7 +56,9 @@ class Detector:
             scrutiny = scrutinise(candidates, odds, modes, votes, frame, self.bank)
             odds = revised_odds(odds, scrutiny, self._weights.revision)
         judged = judge(candidates, odds, self._offsets, frame.keypoints, frame.pyramid.size)
-        return objects_of(judged, candidates, modes, votes, self.bank)
+        outlines = trace_outlines(judged, candidates.fits, frame.pyramid, self.bank, self.outline_weights)
+        judged = drawn_to_outlines(judged, outlines, self._weights.outline_share, frame.pyramid.size)
+        return objects_of(judged, outlines, candidates, modes, votes, self.bank)
 
     def vote(self, frame: CodedFrame) -> Votes:
         matches = self.matcher.match(frame.descriptors, frame.codes)

@@ -19,6 +19,7 @@ class Objects(NamedTuple):
     owners: Array  # the class
     chances: Array
     boxes: Array
+    outlines: Array
     views: Array  # in the bank: the one that fits best
     maps: Array  # (objects, 2, 3): from that view's own units
     placements: Array  # the same from its template's samples
@@ -27,13 +28,16 @@ class Objects(NamedTuple):
     votes: Votes  # all of the frame's; `voters_of` picks an object's
 
 
-def objects_of(judged: Judged, candidates: Candidates, modes: Modes, votes: Votes, bank: ViewBank) -> Objects:
+def objects_of(
+    judged: Judged, outlines: Array, candidates: Candidates, modes: Modes, votes: Votes, bank: ViewBank
+) -> Objects:
     best = (judged.rows, judged.columns)
     views = candidates.fits.views[best]
     return Objects(
         owners=candidates.owners[judged.rows],
         chances=judged.chances,
         boxes=judged.boxes,
+        outlines=outlines,
         views=views,
         maps=candidates.fits.maps[best],
         placements=candidates.fits.placements[best],

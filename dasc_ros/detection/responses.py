@@ -1,7 +1,7 @@
 """From a frame's features to their sparse codes (Eq. 4) and each dictionary's response (Eq. 12)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -54,3 +54,9 @@ class FrameCoder:
             codes = sparse.csr_matrix((len(descriptors), 0))
             shares = np.zeros((len(descriptors), 1), np.float32)
         return CodedFrame(features.pyramid, features.keypoints, descriptors, codes, shares)
+
+    def code_again(self, frame: CodedFrame, dictionaries: Array) -> CodedFrame:
+        """Against these dictionaries alone."""
+        dictionary = self._by_width[frame.descriptors.shape[1]]
+        codes = dictionary.encode_among(frame.descriptors, dictionaries)
+        return replace(frame, codes=codes, shares=response_shares(dictionary.responses(codes)))

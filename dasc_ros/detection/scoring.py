@@ -30,6 +30,7 @@ class Judged(NamedTuple):
 
     rows: Array  # in the candidates
     columns: Array  # each one's best view
+    trust: Array  # (candidates, TRIED_VIEWS): each view's part in the box
     boxes: Array
     chances: Array
 
@@ -61,7 +62,9 @@ def judge(
 ) -> Judged:
     """`offsets` are each class's calibration, in log-odds; `points` are the features' positions."""
     best = odds.max(axis=1)
-    boxes = _blended_boxes(candidates, odds, size)
+    trust = np.exp(odds - best[:, None])
+    trust /= trust.sum(axis=1, keepdims=True)
+    boxes = _blended_boxes(candidates, trust, size)
     # One face may fit better than the whole object, so among sure candidates the heavier mode leads.
     rows = np.argsort(-np.minimum(best, _SURE), kind="stable")
     rows = rows[(boxes[rows, 2:] - boxes[rows, :2]).min(axis=1) >= _SMALLEST_SIDE]
@@ -69,14 +72,14 @@ def judge(
     chances = expit(best + offsets[owners]) * left_by_rivals(boxes, owners, expit(best))
     chances = _without_shared_votes(chances, boxes, owners, candidates.fits.support[rows], points)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-    return Judged(rows[order], odds.argmax(axis=1)[rows[order]], boxes[order], chances[order])
+    rows = rows[order]
+    return Judged(rows, odds.argmax(axis=1)[rows], trust[rows], boxes[order], chances[order])
 
 
-def _blended_boxes(candidates: Candidates, odds: Array, size: tuple[int, int]) -> Array:
-    """Each mode's box within the image: its views' by their odds, drawn a little towards its votes'."""
-    trust = np.exp(odds - odds.max(axis=1, keepdims=True))[..., None]
+def _blended_boxes(candidates: Candidates, trust: Array, size: tuple[int, int]) -> Array:
+    """Each mode's box within the image: its views' by their `trust`, drawn a little towards its votes'."""
     boxes = np.nan_to_num(candidates.fits.boxes).clip(0, size * 2)
-    fitted = (boxes * trust).sum(axis=1) / trust.sum(axis=1)
+    fitted = (boxes * trust[..., None]).sum(axis=1)
     voted = np.nan_to_num(candidates.fits.voted_boxes).clip(0, size * 2)
     return fitted + _VOTED_SHARE * (voted - fitted)
 

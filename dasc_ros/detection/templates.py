@@ -7,7 +7,7 @@ import numpy as np
 
 from dasc_ros.compiled import kernel
 from dasc_ros.features.sift.keypoints import X, Y
-from dasc_ros.features.sift.pyramid import Axes, sample, square_of
+from dasc_ros.features.sift.pyramid import axes_of, sample, square_of
 from dasc_ros.geometry.affine import invert
 from dasc_ros.records import Array
 from dasc_ros.simd import bits_above, load, lowest_bit, store
@@ -39,16 +39,8 @@ def unpack(template: Array, out: Array) -> None:
 @kernel
 def sample_template(planes: Array, levels: Array, count: int, placement: Array, out: Array) -> None:
     """Sample the pyramid's first `count` planes into (planes, SIDE * SIDE)."""
-    axes = Axes(
-        x=placement[0, 2],
-        y=placement[1, 2],
-        along_x=placement[0, 0],
-        along_y=placement[1, 0],
-        down_x=placement[0, 1],
-        down_y=placement[1, 1],
-    )
     for plane in range(count):
-        sample(planes, levels, plane, axes, _POINTS, out[plane])
+        sample(planes, levels, plane, axes_of(placement), _POINTS, out[plane])
 
 
 def as_columns(keypoints: Array) -> Array:

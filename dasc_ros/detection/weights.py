@@ -71,9 +71,10 @@ class Weights:
     colour: dict[str, float] = field(default_factory=lambda: {name: _SCORE[name][0] for name in _SCORE})
     grey: dict[str, float] = field(default_factory=lambda: {name: _SCORE[name][1] for name in _SCORE})
     revision: Revision | None = field(default_factory=_fitted_revision, metadata={"formerly": None})
+    outline_share: float = field(default=0.6, metadata={"formerly": 0.0})  # of a box; more gained nothing
 
     def is_sound(self) -> bool:
-        values = [*self.vote, *self.colour.values(), *self.grey.values()]
+        values = [*self.vote, *self.colour.values(), *self.grey.values(), self.outline_share]
         return _are_moderate(values) and (self.revision is None or self.revision.is_sound())
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dasc_ros.errors import SettingsError
-from dasc_ros.limits import MAX_FEATURES, RESOLUTIONS
+from dasc_ros.limits import MAX_CLASSES, MAX_FEATURES, RESOLUTIONS
 from dasc_ros.settings.schema import Checked, setting
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
@@ -57,6 +57,12 @@ class DetectorSettings(Checked):
     )
     max_candidates: int = setting(
         48, "Places that are verified in a frame; more in a larger one", within=(1, MAX_FEATURES), formerly=48
+    )
+    unfocused_classes: int = setting(
+        64,
+        "With more classes, a frame is coded again against its likeliest ones",
+        within=(1, MAX_CLASSES),
+        formerly=MAX_CLASSES,
     )
     background_atoms: int = setting(4096, "Atoms that stand for everything not taught", within=(1, 65536))
     copies: int = setting(3, "Tilted, blurred and relit copies of each view", within=(0, 32))

@@ -124,6 +124,19 @@ class Axes(NamedTuple):
     down_y: float
 
 
+@inlined
+def axes_of(placement: Array, step: float = 1.0) -> Axes:
+    """Of a 2 x 3 map from a patch's samples, taken `step` apart."""
+    return Axes(
+        x=placement[0, 2],
+        y=placement[1, 2],
+        along_x=placement[0, 0] * step,
+        along_y=placement[1, 0] * step,
+        down_x=placement[0, 1] * step,
+        down_y=placement[1, 1] * step,
+    )
+
+
 def square_of(side: int) -> Array:
     """Points for `sample`: a square grid around 0, row after row, filled up to whole vectors."""
     y, x = np.divmod(np.arange(side**2 + -(side**2) % 16), side)
