@@ -46,7 +46,8 @@ def trace_outlines(
     maps = fits.maps[best]
     hulls = maps[..., :2] @ bank.hulls[fits.views[best]] + maps[..., 2:]
     outlines = hulls.transpose(0, 2, 1).repeat(2, axis=1)
-    for at, row in enumerate(judged.rows[judged.chances >= _LEAST_CHANCE]):
+    count = max(np.count_nonzero(judged.chances >= _LEAST_CHANCE), 1)  # so that a warm-up compiles this too
+    for at, row in enumerate(judged.rows[:count]):
         window = fits.placements[row, judged.columns[at]].copy()
         window[:, :2] *= _SPAN * SIDE / _WINDOW
         cover = _cover(window, fits.views[row], fits.placements[row], judged.trust[at], bank.templates)

@@ -16,7 +16,7 @@ class FeatureSettings(Checked):
     )
     zoom: float = setting(2.0, "Smaller images are enlarged towards it by at most this", within=(1, 4))
     keypoints: str = setting("corners", "Where features are taken", choices=("corners", "grid"))
-    max_features: int = setting(2000, "Corners in an image of that area, at most", within=(1, MAX_FEATURES))
+    max_features: int = setting(1600, "Corners in an image of that area, at most", within=(1, MAX_FEATURES))
     grid_step: int = setting(8, "Pixels between grid points, on each level", within=(2, 64))
     levels: int = setting(8, "Pyramid levels with features, each 1.41 times coarser", within=(1, 16))
     patch_size: float = setting(22.0, "Side of a descriptor's window, in its level's pixels", within=(8, 128))
@@ -56,7 +56,7 @@ class DetectorSettings(Checked):
         formerly=RESOLUTIONS[0],
     )
     max_candidates: int = setting(
-        48, "Places that are verified in a frame; more in a larger one", within=(1, MAX_FEATURES), formerly=48
+        40, "Places that are verified in a frame; more in a larger one", within=(1, MAX_FEATURES), formerly=48
     )
     unfocused_classes: int = setting(
         64,

@@ -35,7 +35,16 @@ def objects_at(votes_for, points):
         boxes, views = np.zeros((len(found), 4)), np.zeros(len(found), int)
         modes = find_modes(votes, 9, 1)
         return Objects(
-            np.int32(owners), chances, boxes, views, placements, placements, templates, modes, votes
+            np.int32(owners),
+            chances,
+            boxes,
+            placements,
+            views,
+            placements,
+            placements,
+            templates,
+            modes,
+            votes,
         )
 
     return objects_at
