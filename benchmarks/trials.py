@@ -36,16 +36,20 @@ def _on_white(sample: Sample) -> Photo:
     )
 
 
-def _product_shot(sample: Sample) -> Sample:
-    """Its largest object alone on white, filling the picture: every part of it can pass for something."""
+def _product_shot(sample: Sample, rank: int = 0) -> Sample:
+    """Its object of this rank in size, alone on white, filling the picture: any part may pass for another."""
 
     def load() -> Photo:
         photo = sample.load()
-        largest = max(photo.objects, key=lambda each: each.mask.sum())
-        cutout = cut_out(photo.image, largest)
+        by_size = sorted(photo.objects, key=lambda each: -each.mask.sum())
+        cutout = cut_out(photo.image, by_size[rank % len(by_size)])
         return Photo(np.where(cutout.mask[..., None], cutout.image, 255))
 
     return Sample(sample.source, (), load)
+
+
+def _unlabelled(sample: Sample) -> Sample:
+    return Sample(sample.source, (), lambda: Photo(sample.load().image))
 
 
 def _in_room(view: Sample, room: Sample, seed: int) -> Photo:
@@ -87,7 +91,7 @@ def trials(data: Path) -> Iterator[Trial]:
     tabletop = read_dataset(data / "tabletop" / "train").samples
     for fold in range(2):
         taught, tried = _split(tabletop, fold)
-        yield _dataset(taught), tried
+        yield _dataset(taught), tried + [_unlabelled(each) for each in rooms[fold::5]]
     # Not the cartons of the tests. Those that are 5, 8 or 13 apart have nearly the same colour.
     for first in (40, 60):
         cartons = [products(first + 17)[first + at] for at in (0, 1, 2, 3, 5, 9, 13, 14, 15, 16)]
@@ -99,7 +103,9 @@ def trials(data: Path) -> Iterator[Trial]:
     heaps = list(
         map(_sample_of, rendered_frames(meshes, data / "groceries" / "train" / "images", range(120)))
     )
-    yield read_dataset(data / "ycb" / "views"), heaps + [_product_shot(each) for each in rooms[2::6]]
+    strangers = [_product_shot(each) for each in rooms[2::6]]
+    strangers += [_product_shot(each, rank) for each in tabletop for rank in range(3)]
+    yield read_dataset(data / "ycb" / "views"), heaps + strangers
     yield _dataset(read_dataset(data / "poses" / "meshes").samples[::4]), heaps[:80]
 
 

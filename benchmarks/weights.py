@@ -30,7 +30,9 @@ from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Photo
 
 # On held-out models, this blend with the first score did better than either alone, at the same recall.
-_TRUST, _LENIENCE = 0.7, 0.2
+_TRUST, _LENIENCE = 0.8, 0.3
+_NETWORKS = 3  # their mean is steadier than one
+_STRANGERS = 3  # the weight of a photo without a taught object: a robot sees many such
 _THINNING = 8  # a photo has thousands of matches
 
 
@@ -39,6 +41,7 @@ class Examples(NamedTuple):
 
     evidence: dict[str, Array]
     overlaps: Array  # of the box that each leads to, with the true one; NaN where there is none
+    weight: float = 1.0
 
 
 def true_overlaps(
@@ -63,7 +66,9 @@ def view_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> tu
     odds = view_odds(found, weights.colour if frame.pyramid.has_colour else weights.grey)
     scrutiny = scrutinise(found, odds, modes, votes, frame, recognizer.detector.bank)
     best = fits[scrutiny.rows, odds[scrutiny.rows].argmax(axis=1)]
-    return Examples(dict(found.evidence), np.where(is_tried, fits, np.nan)), Examples(scrutiny.evidence, best)
+    is_taught = any(each.label in recognizer.model.classes for each in photo.objects)
+    scrutinised = Examples(scrutiny.evidence, best, 1 if is_taught else _STRANGERS)
+    return Examples(dict(found.evidence), np.where(is_tried, fits, np.nan)), scrutinised
 
 
 def match_examples(recognizer: Recognizer, photo: Photo, frame: CodedFrame) -> Examples:
@@ -106,14 +111,22 @@ def fit_revision(examples: Sequence[Examples]) -> Revision:
     )
     is_right = np.concatenate([each.overlaps for each in examples]) >= 0.5
     mean, spread = evidence.mean(axis=0), evidence.std(axis=0)
-    network = MLPClassifier((8,), alpha=10, solver="lbfgs", max_iter=250, random_state=0)
-    network.fit((evidence - mean) / spread, is_right)
-    weights = network.coefs_[0] / spread[:, None]
+    importance = np.concatenate([np.full(len(each.overlaps), each.weight) for each in examples])
+    networks = [
+        MLPClassifier((8,), alpha=5, solver="lbfgs", max_iter=250, random_state=seed)
+        for seed in range(_NETWORKS)
+    ]
+    for network in networks:
+        network.fit((evidence - mean) / spread, is_right, sample_weight=importance)
+    weights = np.hstack([each.coefs_[0] for each in networks]) / spread[:, None]
+    constants = np.hstack([each.intercepts_[0] for each in networks]) - mean @ weights
+    units = np.hstack([each.coefs_[1][:, 0] for each in networks]) / _NETWORKS
+    constant = np.mean([each.intercepts_[1] for each in networks])
     return Revision(
         evidence=dict(zip(names, weights.round(3).tolist(), strict=True)),
-        unit_constants=(network.intercepts_[0] - mean @ weights).round(3).tolist(),
-        units=(_TRUST * network.coefs_[1][:, 0]).round(3).tolist(),
-        constant=round(_TRUST * network.intercepts_[1].item() + _LENIENCE, 3),
+        unit_constants=constants.round(3).tolist(),
+        units=(_TRUST * units).round(3).tolist(),
+        constant=round(_TRUST * constant + _LENIENCE, 3),
         kept=round(1 - _TRUST, 3),
     )
 

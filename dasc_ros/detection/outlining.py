@@ -21,9 +21,10 @@ from dasc_ros.records import Array
 _LEAST_CHANCE = 0.1  # a fainter object keeps its view's hull: a frame has dozens of those
 _WINDOW = 48  # samples
 _MIDDLE = (_WINDOW - 1) / 2
-_SPAN = 1.3  # of the template: room for the outline to grow, and for some surroundings
+_SPAN = 1.4  # of the template: room for the outline to grow, and for some surroundings
 _RAYS = 2 * HULL_POINTS  # across the first outline; each gives a corner
-_REACH = 6  # samples, to either side of it
+_REACH = 8  # samples, to either side of it
+_MOST_JUMP = 3  # samples, from one corner to the next
 _LEVELS = 8  # of each plane, in the histograms of the colours
 _POINTS = square_of(_WINDOW)
 
@@ -31,10 +32,10 @@ _POINTS = square_of(_WINDOW)
 class OutlineWeights(NamedTuple):
     """What a place on a ray gains as the outline's corner."""
 
-    edge: float = 2.0  # for a change of colour there
+    edge: float = 1.5  # for a change of colour there
     colour: float = 0.25  # for each sample before it whose colour is the object's
     cover: float = 0.15  # for each sample before it that the views cover
-    growth: float = 0.05  # for each sample before it: labels enclose an object's blurred rim
+    growth: float = 0.07  # for each sample before it: labels enclose an object's blurred rim
     stiffness: float = 0.25  # lost for each squared sample between it and its neighbour
 
 
@@ -192,7 +193,7 @@ def _best_loop(gains: Array, stiffness: float) -> Array:
     for turn in range(1, len(totals)):
         for place in range(places):
             best = -np.inf
-            for origin in range(places):
+            for origin in range(max(place - _MOST_JUMP, 0), min(place + _MOST_JUMP + 1, places)):
                 total = totals[turn - 1, origin] - stiffness * (place - origin) ** 2
                 if total > best:
                     best, origins[turn, place] = total, origin

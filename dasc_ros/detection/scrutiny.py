@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dasc_ros.compiled import kernel
+from dasc_ros.compiled import inlined, kernel
 from dasc_ros.detection.candidates import Candidates, Fits
 from dasc_ros.detection.detail import compare_detail
 from dasc_ros.detection.modes import Modes, members_of
@@ -22,6 +22,7 @@ from dasc_ros.records import Array
 
 _HOPEFUL = -4.0  # log-odds, or 2%: about a quarter of the candidates, which bounds the time
 _DOUBT = 3.0  # features that show nothing are counted in, as a few alone show little
+_AROUND = 1.6  # the surroundings' side, in the template's
 _LARGEST_WINDOW = 1.5  # in object sizes: a larger feature sees mostly other things
 
 
@@ -39,6 +40,8 @@ class _Findings(NamedTuple):
     responding: Array  # the class's share of their responses
     placed: Array  # the weight of their votes for this place
     voting: Array  # the weight of their votes for this class, wherever they place it
+    responding_around: Array  # as on the object, but of the features near it: a part of a larger thing
+    voting_around: Array
 
 
 def scrutinise(
@@ -65,6 +68,8 @@ def _as_evidence(found: _Findings) -> dict[str, Array]:
         "responding": np.sqrt(found.responding),
         "placed": np.sqrt(found.placed),
         "voting": np.sqrt(found.voting),
+        "responding_around": np.sqrt(found.responding_around),
+        "voting_around": np.sqrt(found.voting_around),
         "misplaced": np.sqrt(np.maximum(found.voting - found.placed, 0)),
     }
 
@@ -82,7 +87,7 @@ def _look(
     bank: ViewBank,
     found: _Findings,
 ) -> None:
-    covered, covers = np.empty(len(shares), np.int64), np.empty(len(shares))
+    everywhere = np.full_like(bank.templates[0], 127)
     for at, row in enumerate(rows):
         view, placement = fits.views[row, columns[at]], fits.placements[row, columns[at]]
         found.detail[at], found.printed[at] = compare_detail(bank.details[view], pyramid, placement)
@@ -93,25 +98,43 @@ def _look(
         voting = _heaviest_votes(
             votes.feature[start:stop], votes.weight[start:stop].astype(np.float64), len(shares)
         )
-        largest = _LARGEST_WINDOW * np.exp(modes.log_size[row])
-        count = _DOUBT
-        for turn in range(find_covered(bank.templates[view], placement, points, covered, covers)):
-            feature = covered[turn]
-            cover = covers[turn] * (points[SIZE, feature] < largest)
-            count += cover
-            found.responding[at] += cover * shares[feature, owner]
-            found.placed[at] += cover * placed[feature]
-            found.voting[at] += cover * voting[feature]
-        found.features[at] = count
-        found.responding[at] /= count
-        found.placed[at] /= count
-        found.voting[at] /= count
+        is_small = points[SIZE, : len(shares)] < _LARGEST_WINDOW * np.exp(modes.log_size[row])
+        on_object = _covers(bank.templates[view], placement, points, is_small)
+        wider = placement.copy()
+        wider[:, :2] *= _AROUND
+        around = _covers(everywhere, wider, points, is_small & (on_object == 0))
+        responses = shares[:, owner].astype(np.float32)
+        found.features[at] = on_object.sum() + _DOUBT
+        found.responding[at] = _mean(responses, on_object)
+        found.placed[at] = _mean(placed, on_object)
+        found.voting[at] = _mean(voting, on_object)
+        found.responding_around[at] = _mean(responses, around)
+        found.voting_around[at] = _mean(voting, around)
+
+
+@kernel
+def _covers(template: Array, placement: Array, points: Array, counts: Array) -> Array:
+    """How far the template covers each feature that `counts`."""
+    covered, covers = np.empty(len(counts), np.int64), np.empty(len(counts))
+    each = np.zeros(len(counts), np.float32)
+    for turn in range(find_covered(template, placement, points, covered, covers)):
+        each[covered[turn]] = covers[turn] * counts[covered[turn]]
+    return each
+
+
+@inlined
+def _mean(values: Array, weights: Array) -> float:
+    total, count = np.float32(0), np.float32(_DOUBT)
+    for at in range(len(values)):
+        total += values[at] * weights[at]
+        count += weights[at]
+    return float(total / count)
 
 
 @kernel
 def _heaviest_votes(features: Array, weights: Array, count: int) -> Array:
     """For each of `count` features."""
-    heaviest = np.zeros(count)
+    heaviest = np.zeros(count, np.float32)
     for at, feature in enumerate(features):
         heaviest[feature] = max(heaviest[feature], weights[at])
     return heaviest
