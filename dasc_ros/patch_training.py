@@ -4,7 +4,7 @@ All is fitted to the new examples together with the remembered ones, so adding t
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -16,10 +16,12 @@ from dasc_ros.detection.patches.perceptron import Perceptron
 from dasc_ros.errors import DataError
 from dasc_ros.features.patches.describer import PatchDescriber
 from dasc_ros.features.patches.quadtree import Patches
-from dasc_ros.learning.patches import naming
 from dasc_ros.learning.patches.collages import Piece, collage, pieces_of
-from dasc_ros.learning.patches.examples import NOTHING, Examples, Memory
+from dasc_ros.learning.patches.dictionaries import learn_patch_dictionaries
+from dasc_ros.learning.patches.examples import NOTHING
 from dasc_ros.learning.patches.heads import fit_outliner, fit_proposer
+from dasc_ros.learning.patches.memories import Memories, thinned, with_examples
+from dasc_ros.learning.patches.regression import learn_gallery
 from dasc_ros.learning.patches.sampling import (
     Labelled,
     SceneLooks,
@@ -35,11 +37,15 @@ from dasc_ros.threads import map_in_order
 
 _MOST_PHOTOS = 60  # of a class, in one call; collages add more than further photos would
 _LOT = 600  # scenes in memory at once
-# What a saved model remembers of a class, and of the background: patches, spots and appearances.
-_CLASS_MEMORY, _BACKGROUND_MEMORY = (1200, 600, 400), (16000, 0, naming.BACKGROUND_ENTRIES)
-_MANY_CLASSES = 50  # more share the memory of so many
+_ROOM = 4  # times a saved model's memory is carried from lot to lot
 
-Memories = dict[str | None, Memory]  # None is the background
+
+class _Learned(NamedTuple):
+    """What one lot of scenes hands to the next."""
+
+    memories: Memories
+    proposer: Perceptron | None
+    outliner: Perceptron | None
 
 
 class _Studied(NamedTuple):
@@ -54,11 +60,13 @@ def learn_patches(model: Model, samples: Sequence[Sample], share: float, progres
     classes = {label for sample in samples for label in sample.labels}
     collages = round(share * model.settings.collages * len(classes) ** 0.5)
     lots = min(-(-(len(samples) + collages) // _LOT), len(samples))
+    known = model.patches
+    learned = _Learned(_memories_of(model), *((known.proposer, known.outliner) if known else (None, None)))
     for lot in range(lots):
         if lot:
-            model = with_less_memory(model, room=4)
-        model = _learn_lot(model, samples[lot::lots], collages // lots, progress)
-    return model
+            learned = learned._replace(memories=thinned(learned.memories, _ROOM))
+        learned = _learn_lot(model, learned, samples[lot::lots], collages // lots, progress)
+    return _with_names(_remembering(model, learned.memories), learned, progress) if lots else model
 
 
 def without_examples_from(model: Model, samples: Sequence[Sample]) -> Model:
@@ -71,13 +79,19 @@ def without_examples_from(model: Model, samples: Sequence[Sample]) -> Model:
     return model.with_classes(changed)
 
 
-def with_less_memory(model: Model, room: int = 1) -> Model:
-    """`room` times what a saved model keeps."""
-    scale = room * min(_MANY_CLASSES / len(model.taught), 1)
-    most = [round(scale * count) for count in _CLASS_MEMORY]
-    taught = [replace(each, memory=each.memory.some(*most)) for each in model.taught if each.memory]
-    background = model.memory and model.memory.some(*(room * count for count in _BACKGROUND_MEMORY))
-    return replace(model.with_classes(taught), memory=background)
+def with_less_memory(model: Model) -> Model:
+    """With what a saved model keeps."""
+    return _remembering(model, thinned(_memories_of(model))) if model.patches else model
+
+
+def _memories_of(model: Model) -> Memories:
+    memories: Memories = {each.name: each.memory or NOTHING for each in model.taught}
+    return memories | {None: model.memory or NOTHING}
+
+
+def _remembering(model: Model, memories: Memories) -> Model:
+    taught = [replace(each, memory=memories[each.name]) for each in model.taught]
+    return replace(model.with_classes(taught), memory=memories[None])
 
 
 def _enough_of(samples: Sequence[Sample], seed: int) -> list[Sample]:
@@ -91,28 +105,26 @@ def _enough_of(samples: Sequence[Sample], seed: int) -> list[Sample]:
     return chosen
 
 
-def _learn_lot(model: Model, samples: Sequence[Sample], collages: int, progress: Progress) -> Model:
-    describer, known, settings = model.describer, model.patches, model.settings
+def _learn_lot(
+    model: Model, before: _Learned, samples: Sequence[Sample], collages: int, progress: Progress
+) -> _Learned:
+    describer, settings, memories = model.describer, model.settings, before.memories
     assert describer
     seed = [settings.seed, samples[0].checksum]
     random = np.random.default_rng(seed)
-    memories: Memories = {each.name: each.memory or NOTHING for each in model.taught}
-    memories[None] = model.memory or NOTHING
-    newcomers = [each.name for each in model.taught if model.revision and not each.memory]
+    newcomers = [name for name in model.classes if model.revision and not len(memories[name].patches)]
 
     studied = _study(samples, collages, describer, settings, seed, progress)
-    memories = _with_examples(memories, "patches", [each.examples for each in studied], newcomers)
-    patches = [each.patches for each in memories.values()]
-    proposer = fit_proposer(known.proposer if known else None, patches, random, progress)
+    memories = with_examples(memories, "patches", [each.examples for each in studied], newcomers)
+    proposer = fit_proposer(before.proposer, [each.patches for each in memories.values()], random, progress)
 
     seen = _look_closer(studied, describer, proposer, seed, progress)
-    memories = _with_examples(memories, "spots", [each.spots for each in seen], [])
-    spots = [each.spots for each in memories.values()]
-    outliner = fit_outliner(known.outliner if known else None, spots, random, progress)
+    memories = with_examples(memories, "spots", [each.spots for each in seen], [])
+    outliner = fit_outliner(before.outliner, [each.spots for each in memories.values()], random, progress)
 
     outlined = map_in_order(lambda each: appearance_examples(each, outliner, describer.projection), seen)
-    memories = _with_examples(memories, "appearances", progress(outlined, "Outlining", len(seen)), newcomers)
-    return _with_names(model, memories, proposer, outliner, progress)
+    memories = with_examples(memories, "appearances", progress(outlined, "Outlining", len(seen)), newcomers)
+    return _Learned(memories, proposer, outliner)
 
 
 def _study(
@@ -161,36 +173,21 @@ def _look_closer(
     return [each for each in progress(looked, "Looking closer", count) if each]
 
 
-def _with_examples(
-    memories: Memories, kind: str, new: Iterable[Labelled], newcomers: Sequence[str]
-) -> Memories:
-    """`kind` is a field of `Memory`. The old background forgets what looks like the `newcomers`."""
-    parts: dict[str | None, list[Examples]] = {name: [getattr(NOTHING, kind)] for name in memories}
-    for examples, labels in new:
-        for name in set(labels):
-            parts[name].append(examples[labels == name])
-    old = {name: getattr(memory, kind) for name, memory in memories.items()}
-    for name in newcomers:
-        old[None] = naming.without_likes(old[None], Examples.joined(parts[name]))
-    joined = {name: Examples.joined([old[name], *parts[name]]) for name in memories}
-    return {name: memory._replace(**{kind: joined[name]}) for name, memory in memories.items()}
-
-
-def _with_names(
-    model: Model, memories: Memories, proposer: Perceptron, outliner: Perceptron, progress: Progress
-) -> Model:
-    own, background = [memories[name] for name in model.classes], memories[None]
+def _with_names(model: Model, learned: _Learned, progress: Progress) -> Model:
+    """With the dictionaries and the gallery, which give a candidate its class."""
+    assert learned.proposer and learned.outliner
+    own, background = [learned.memories[name] for name in model.classes], learned.memories[None]
     if not any(len(each.appearances) for each in own):
         raise DataError(
             "the objects are too small for the patches: take closer photos, or raise `resolution`"
         )
-    patches = [each.patches for each in own]
-    atoms = naming.learn_patch_dictionaries(patches, background.patches, model.settings, progress)
-    regression = naming.learn_gallery([each.appearances for each in own], background.appearances)
+    atoms = learn_patch_dictionaries(
+        [each.patches for each in own], background.patches, model.settings, progress
+    )
+    regression = learn_gallery([each.appearances for each in own], background.appearances)
     classes = map(ClassPatches, atoms.classes, regression.coefficients, regression.entries)
-    taught = [
-        replace(each, patches=learned, memory=memories[each.name])
-        for each, learned in zip(model.taught, classes, strict=True)
-    ]
-    shared = SharedPatches(proposer, outliner, atoms.evening, atoms.background, regression.gallery)
-    return replace(model.with_classes(taught), patches=shared, memory=background)
+    taught = [replace(each, patches=patches) for each, patches in zip(model.taught, classes, strict=True)]
+    shared = SharedPatches(
+        learned.proposer, learned.outliner, atoms.evening, atoms.background, regression.gallery
+    )
+    return replace(model.with_classes(taught), patches=shared)

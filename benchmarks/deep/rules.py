@@ -17,8 +17,8 @@ from dasc_ros.detection.patches.finder import CodedPatches, coding_settings, res
 from dasc_ros.features.patches.quadtree import Patches
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning.patches.descent import descend, untrained
+from dasc_ros.learning.patches.dictionaries import NEGATIVE_SHARE, descriptors_of, learn_patch_dictionaries
 from dasc_ros.learning.patches.examples import Examples
-from dasc_ros.learning.patches.naming import NEGATIVE_SHARE, descriptors_of, learn_patch_dictionaries
 from dasc_ros.learning.patches.sampling import patch_owners
 from dasc_ros.learning.patches.scenes import IGNORED, Scene, scene_of
 from dasc_ros.records import Array, Sample, silent

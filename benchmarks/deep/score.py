@@ -17,8 +17,8 @@ from dasc_ros.io.labels.shapes import Shape
 from dasc_ros.records import Detection
 
 _SOURCES = {
-    "The corners' evidence": ("corner_odds", "corners", "corners_rival", "unmatched_print"),
-    "The gallery": ("gallery", "gallery_rival", "nearest"),
+    "The corners' evidence": ("corner_odds", "corners", "unmatched_print"),
+    "The gallery": ("gallery", "gallery_rival", "nearest_lag"),
     "The patches' response": ("response", "response_rival"),
 }
 
@@ -36,7 +36,7 @@ def fitted_weights(cases: Sequence[Case], without: Collection[str] = ()) -> dict
         rows.append(np.stack(np.broadcast_arrays(*evidence.values()), axis=2)[is_open])
         is_right = (overlaps(found, boxes) >= 0.5) @ (owners[:, None] == np.arange(is_open.shape[1]))
         hits.append(is_right[is_open])
-    regression = LogisticRegression(C=3, fit_intercept=False, max_iter=1000)
+    regression = LogisticRegression(C=30, fit_intercept=False, max_iter=1000)
     weights = regression.fit(np.concatenate(rows), np.concatenate(hits)).coef_[0]
     return dict(zip(evidence, weights.round(2).tolist(), strict=True))
 

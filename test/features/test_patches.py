@@ -9,6 +9,7 @@ from dasc_ros.errors import ModelError
 from dasc_ros.features.patches import weights
 from dasc_ros.features.patches.network import Network
 from dasc_ros.features.patches.quadtree import describe_patches
+from dasc_ros.features.patches.runtime import BYTE_PRODUCT, FUSED, Graph
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +116,12 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
     with pytest.raises(ModelError, match=r"extra dasc_ros\[deep\]; install it"):
         weights.fetch_weights()
+
+
+def test_the_largest_bytes_are_multiplied_exactly():
+    """CPUs without VNNI need the runtime's slower products for this."""
+    pytest.importorskip("onnxruntime")
+    graph, matrix = Graph(), np.tile(np.int8([127, -127]), (384, 16))
+    output = graph.add(BYTE_PRODUCT, "rows", matrix, np.ones(32, np.float32), domain=FUSED)
+    rows = np.ones((50, 384), np.float32)
+    assert np.allclose(graph.program(["rows"], output).run({"rows": rows}), rows @ matrix, rtol=1e-4)

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
-from dasc_ros.detection.patches.gallery import APPEARANCE_SIZE
+from dasc_ros.detection.patches.gallery import APPEARANCE_SIZE, keys_of, kinship
 from dasc_ros.detection.patches.proposals import BoxVotes, propose
 from dasc_ros.features.patches.pictures import cropped
 from dasc_ros.geometry.boxes import mask_box
+from dasc_ros.learning.patches import regression
 from dasc_ros.learning.patches.collages import collage, pieces_of
 from dasc_ros.learning.patches.descent import descend, untrained
 from dasc_ros.learning.patches.examples import Examples
-from dasc_ros.learning.patches.naming import without_likes
+from dasc_ros.learning.patches.memories import without_likes
 from dasc_ros.learning.patches.scenes import Origin, Scene
 
 
@@ -66,6 +67,25 @@ def test_the_background_forgets_what_looks_like_a_new_class_and_nothing_else():
         return Examples.of(inputs, np.zeros((count, 1)), np.full(count, photo))
 
     background = Examples.joined([examples(200, 0, photo=1), examples(20, look, photo=2)])
-    kept = without_likes(background, examples(50, look, photo=3))
+    kept = without_likes(background, [examples(50, look, photo=3)])
     assert np.count_nonzero(kept.photos == 1) == 200
     assert np.count_nonzero(kept.photos == 2) < 12
+
+
+def test_a_class_keeps_its_entries_and_its_answers_among_many_others(monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setattr(regression, "_GROUP_ENTRIES", 60)
+    monkeypatch.setattr(regression, "_RIVAL_ENTRIES", 40)
+    random = np.random.default_rng(0)
+    looks = random.normal(size=(13, APPEARANCE_SIZE))
+    looks[-2] = looks[0] + 0.5 * looks[-2]  # a look-alike, in another group
+    drawn = looks[:, None] + 0.3 * random.normal(size=(13, 21, APPEARANCE_SIZE))
+    *classes, background = (Examples.of(each[1:], np.ones((20, 1)), np.zeros(20)) for each in drawn)
+
+    gallery, coefficients, entries = regression.learn_gallery(classes, background)
+    assert [len(each) for each in entries] == [20] * 12
+    assert np.count_nonzero(coefficients, axis=1).max() == 100
+    keys = keys_of(drawn[:, 0].astype(np.float32), gallery.projection)
+    answers = kinship(keys, gallery.keys.astype(np.float32)) @ coefficients.T
+    assert (answers[np.eye(13, 12) == 1] > 0.7).all()
+    assert (answers[np.eye(13, 12) == 0] < 0.15).all()

@@ -10,16 +10,25 @@ from dasc_ros.records import Array
 
 # A logistic regression on held-out training photos, by `python -m benchmarks.deep DATA score`.
 JOINT_WEIGHTS = {
-    "gallery": 4.0,
-    "response": 4.0,
-    "corner_odds": 0.3,
-    "corners": 3.0,
-    "corners_rival": -1.0,
-    "proposal": 0.6,
-    "constant": -5.0,
+    "gallery": 8.1,
+    "gallery_rival": -2.82,
+    "nearest_lag": -4.57,
+    "response": 3.39,
+    "response_rival": 3.0,
+    "corner_odds": 0.12,
+    "corners": 2.68,
+    "unmatched_print": -1.59,
+    "proposal": 0.3,
+    "crispness": 2.92,
+    "steadiness": -2.21,
+    "cut_off": -0.98,
+    "few_classes": -3.12,
+    "constant": -7.95,
 }
 
 _FAINTEST = -6.0  # log-odds: corners that say less say nothing
+# A model of few classes has seen few other things, so its gallery is quicker to take a stranger for its own.
+_FEW_AND_MANY = (4, 24)  # classes, as in the trials that the weights were fitted to
 
 
 class CornerFinds(NamedTuple):
@@ -57,17 +66,17 @@ def evidence_for(seen: Inspected, boxes: Array, corners: CornerFinds) -> dict[st
     return {
         "gallery": np.sqrt(seen.regressed.clip(0, 1)),
         "gallery_rival": _best_other(seen.regressed.clip(0, 1)),
-        "nearest": seen.nearest,
+        "nearest_lag": seen.nearest.max(axis=1, keepdims=True) - seen.nearest,
         "response": np.sqrt(seen.responses),
         "response_rival": _best_other(seen.responses),
         "corner_odds": corner_odds,
         "corners": corner_chances,
-        "corners_rival": _best_other(corner_chances),
         "unmatched_print": seen.detail[:, None] * np.exp(-corner_odds / 3),
         "proposal": np.log(seen.strengths + 0.02)[:, None],
         "crispness": (np.square(seen.masks).sum(axis=(1, 2)) / areas)[:, None],
         "steadiness": np.diag(overlaps(seen.proposed, seen.outlined))[:, None],
         "cut_off": rims.mean(axis=2).max(axis=0)[:, None],
+        "few_classes": np.full((1, 1), np.interp(np.log(classes), np.log(_FEW_AND_MANY), (1, 0))),
         "constant": np.ones((len(boxes), 1)),
     }
 
