@@ -8,7 +8,8 @@ import numpy as np
 from dasc_ros.detection.labelling import NO_OWNER, FeatureLabels, strongest_responses
 from dasc_ros.detection.patches.evidence import CornerFinds, Inspected
 from dasc_ros.detection.patches.finder import CodedPatches, PatchFinder
-from dasc_ros.detection.patches.looks import MASK_SIDE, outlines_of
+from dasc_ros.detection.patches.looks import MASK_SIDE
+from dasc_ros.detection.patches.outlines import fine_outline, rough_outline
 from dasc_ros.detection.patches.verdicts import NO_FIND, Verdicts
 from dasc_ros.features.patches.pictures import picture_of, without_colour
 from dasc_ros.features.patches.weights import PATCH
@@ -26,6 +27,7 @@ _OUTLINE_TOLERANCE = 0.6  # pixels
 class Examined(NamedTuple):
     """All that is known of a frame before the verdicts."""
 
+    picture: Array  # as the network sees it
     to_input: Array  # the factors for x and y, from the picture's pixels to the frame's
     coded: CodedPatches
     corners: CornerFinds
@@ -56,11 +58,12 @@ class Joiner:
             np.reshape([each.box for each in finds], (-1, 4)) / np.tile(to_input, 2),
         )
         coded = self._finder.code(picture)
-        return Examined(to_input, coded, corners, self._finder.inspect(picture, coded, corners))
+        return Examined(picture, to_input, coded, corners, self._finder.inspect(picture, coded, corners))
 
     def result(self, image: Array, scale: float, by_corners: Result, min_score: float) -> Result:
         """Its features are the corners, in their order, and then the patches."""
-        to_input, coded, corners, seen = self.examine(image, scale, by_corners)
+        examined = self.examine(image, scale, by_corners)
+        _, to_input, coded, corners, seen = examined
         points = np.r_[by_corners.features.xy / to_input, coded.patches.centres * PATCH]
         labels = _labels_by_response(coded, len(by_corners.features))
         detections, best = [], 0.0
@@ -69,10 +72,7 @@ class Joiner:
             _label_by_objects(labels, points, seen, verdicts)
             best = verdicts.chances.max(initial=0)
             count = np.count_nonzero(verdicts.chances >= min_score)
-            size = image.shape[1::-1]
-            detections = [
-                self._detection(seen, verdicts, at, by_corners, to_input, size) for at in range(count)
-            ]
+            detections = [self._detection(examined, verdicts, at, by_corners) for at in range(count)]
         features = Features(
             xy=(points * to_input).astype(np.float32),
             labels=self._names[labels.owners].tolist(),
@@ -85,15 +85,14 @@ class Joiner:
         )
         return Result(ranking[0][0] if ranking else None, ranking, features, detections)
 
-    def _detection(
-        self, seen: Inspected, verdicts: Verdicts, at: int, by_corners: Result, to_input: Array, size: tuple
-    ) -> Detection:
-        row, find = verdicts.rows[at], verdicts.finds[at]
-        box = tuple((verdicts.boxes[at] * np.tile(to_input, 2)).clip(0, size * 2).tolist())
-        outline = outlines_of(seen.masks[row], seen.windows[row])[0].astype(np.float32)
-        outline = clip_polygon(cv2.approxPolyDP(outline, _OUTLINE_TOLERANCE, True)[:, 0] * to_input, box)
+    def _detection(self, examined: Examined, verdicts: Verdicts, at: int, by_corners: Result) -> Detection:
+        picture, to_input = examined.picture, examined.to_input
+        size = np.rint(picture.shape[1::-1] * to_input)
+        box = tuple((verdicts.boxes[at] * np.tile(to_input, 2)).clip(0, np.tile(size, 2)).tolist())
+        outline = clip_polygon(_outline(examined, verdicts, at) * to_input, box)
         if len(outline) < 3:
             outline = np.take(box, [[0, 1], [2, 1], [2, 3], [0, 3]])
+        find = verdicts.finds[at]
         return Detection(
             self._names[verdicts.owners[at]],
             float(verdicts.chances[at]),
@@ -114,15 +113,23 @@ class Joiner:
         ]
 
 
+def _outline(examined: Examined, verdicts: Verdicts, at: int) -> Array:
+    """A frame may have dozens of faint objects, and those are not worth the time of a fine one."""
+    assert examined.seen
+    mask, window = examined.seen.masks[verdicts.rows[at]], examined.seen.windows[verdicts.rows[at]]
+    is_faint = verdicts.chances[at] < _LEAST_CHANCE
+    outline = rough_outline(mask, window) if is_faint else fine_outline(mask, window, examined.picture)
+    return cv2.approxPolyDP(outline.astype(np.float32), _OUTLINE_TOLERANCE, True)[:, 0]
+
+
 def _labels_by_response(coded: CodedPatches, corners: int) -> FeatureLabels:
     """Eq. 13 for the patches where it leaves no doubt. The `corners` that come first get no label yet."""
     strongest = strongest_responses(coded.shares, coded.shares.shape[1] - 1)
     is_sure = (strongest.owners != NO_OWNER) & (strongest.scores > _SURE_SHARE)
+    scores = is_sure * strongest.scores / 2  # below a sure object's
     return FeatureLabels(
         owners=np.r_[np.full(corners, NO_OWNER), np.where(is_sure, strongest.owners, NO_OWNER)],
-        scores=np.pad(is_sure * strongest.scores / 2, (corners, 0)).astype(
-            np.float32
-        ),  # below a sure object's
+        scores=np.pad(scores, (corners, 0)).astype(np.float32),
         clusters=np.full(corners + len(is_sure), NO_CLUSTER, np.int32),
     )
 

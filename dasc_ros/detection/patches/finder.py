@@ -11,9 +11,10 @@ from dasc_ros.coding.dictionary import GlobalDictionary, response_shares
 from dasc_ros.detection.patches.evidence import CornerFinds, Inspected
 from dasc_ros.detection.patches.gallery import appearances, keys_of, kinship
 from dasc_ros.detection.patches.knowledge import ClassPatches, SharedPatches
-from dasc_ros.detection.patches.looks import MASK_SIDE, Looks, look_at, masks_of, outlined_boxes
+from dasc_ros.detection.patches.looks import MASK_SIDE, Looks, look_at, masks_of
+from dasc_ros.detection.patches.outlines import outlined_boxes
 from dasc_ros.detection.patches.proposals import Proposals, propose, vote_for_boxes
-from dasc_ros.detection.patches.verdicts import Verdicts, reach_verdicts
+from dasc_ros.detection.patches.verdicts import Verdicts, drawn_to_corners, reach_verdicts
 from dasc_ros.features.patches.describer import PatchDescriber
 from dasc_ros.features.patches.pictures import frames_in
 from dasc_ros.features.patches.quadtree import Patches
@@ -26,6 +27,9 @@ from dasc_ros.settings.method import MethodSettings
 _WEAKEST_PROPOSAL = 0.02  # each costs a close look, and weaker ones are hardly ever right
 _WEAKEST_FIND = 0.1  # the same for the corners
 _SAME_LOOK = 0.65  # boxes that overlap so much share a look
+_SECOND_LOOKS = 0.25  # of the first ones, at most
+_PROMISING = 0.2  # the gallery's answer from which a candidate may get one
+_STEADY = 0.8  # a box that overlaps its better one so much needs none
 _LEAST_APPEAL = 0.05  # of a patch that only the background's dictionary responds to
 _LAMBDA = 0.3
 _RICH_PRINT = 25.0  # the mean step between neighbouring points of a thumbnail, in grey levels
@@ -68,9 +72,24 @@ class PatchFinder:
 
     def inspect(self, picture: Array, coded: CodedPatches, corners: CornerFinds) -> Inspected | None:
         """None if nothing deserves a close look."""
-        boxes, strengths = self._candidates(coded, corners, frames_in(picture))
+        frames = frames_in(picture)
+        boxes, strengths = self._candidates(coded, corners, frames)
         if not len(boxes):
             return None
+        seen = self._inspected(picture, coded, Proposals(boxes, strengths))
+        better = drawn_to_corners(seen.outlined, corners)
+        rows = _worth_another_look(seen, better)[: round(_SECOND_LOOKS * self._settings.close_looks * frames)]
+        if len(rows):
+            again = self._inspected(picture, coded, Proposals(better[rows], strengths[rows]))
+            for first, second in zip(seen, again, strict=True):
+                first[rows] = second
+        return seen
+
+    def judge(self, seen: Inspected, corners: CornerFinds) -> Verdicts:
+        return reach_verdicts(seen, corners, self._shared.weights, self._offsets)
+
+    def _inspected(self, picture: Array, coded: CodedPatches, candidates: Proposals) -> Inspected:
+        boxes, strengths = candidates
         looks = look_at(self._describer, picture, boxes)
         masks = masks_of(self._shared.outliner, looks, self._describer.projection)
         kin = kinship(keys_of(appearances(looks, masks), self._shared.gallery.projection), self._keys)
@@ -79,15 +98,12 @@ class PatchFinder:
             strengths=strengths,
             windows=looks.windows,
             masks=masks,
-            outlined=outlined_boxes(looks, masks).clip(0, picture.shape[1::-1] * 2),
+            outlined=outlined_boxes(masks, looks.windows).clip(0, picture.shape[1::-1] * 2),
             detail=_detail(looks, masks),
             responses=responses_under(masks, looks.windows, coded)[:, :-1],
             regressed=product(kin, self._coefficients),
             nearest=np.stack([kin[:, own].max(axis=1, initial=0) for own in self._entries], axis=1),
         )
-
-    def judge(self, seen: Inspected, corners: CornerFinds) -> Verdicts:
-        return reach_verdicts(seen, corners, self._shared.weights, self._offsets)
 
     def _candidates(self, coded: CodedPatches, corners: CornerFinds, frames: float) -> Proposals:
         """The patches' proposals, and those of the corners' finds that no proposal stands for."""
@@ -107,6 +123,13 @@ class PatchFinder:
                 urgency.append(chance)
         chosen = np.argsort(np.negative(urgency), kind="stable")[:most]
         return Proposals(boxes[chosen], np.array(strengths)[chosen])
+
+
+def _worth_another_look(seen: Inspected, better: Array) -> Array:
+    """The promising candidates whose first look was askew, or cut the object off. The best come first."""
+    promise = seen.regressed.max(axis=1)
+    rows = np.flatnonzero((promise > _PROMISING) & (np.diag(overlaps(seen.proposed, better)) < _STEADY))
+    return rows[np.argsort(-promise[rows], kind="stable")]
 
 
 def responses_under(masks: Array, windows: Array, coded: CodedPatches) -> Array:

@@ -16,8 +16,6 @@ from dasc_ros.records import Array
 SPOTS = 4  # a side: each patch gives so many points of the mask
 MASK_SIDE = CROP_CELLS * SPOTS
 
-_FINE_SIDE = 96  # at which a mask is cut
-_LEAST_PART = 0.25  # of a mask's largest part; smaller ones are specks
 _COLOUR_STEPS = 6
 
 _PLACES = np.mgrid[:CROP_CELLS, :CROP_CELLS].reshape(2, -1).T[:, ::-1] - (CROP_CELLS - 1) / 2  # x, y
@@ -31,9 +29,8 @@ _REGIONS = (_REGIONS / _REGIONS.sum(axis=0)).astype(np.float32)
 def _patches_within(reach: int) -> Array:
     """For each patch, its neighbours. Those beyond the crop get the number after the last."""
     numbers = np.pad(np.arange(CROP_CELLS**2).reshape(CROP_CELLS, -1), reach, constant_values=CROP_CELLS**2)
-    around = np.lib.stride_tricks.sliding_window_view(numbers, (2 * reach + 1,) * 2).reshape(
-        CROP_CELLS**2, -1
-    )
+    squares = np.lib.stride_tricks.sliding_window_view(numbers, (2 * reach + 1,) * 2)
+    around = squares.reshape(CROP_CELLS**2, -1)
     return np.delete(around, around.shape[1] // 2, axis=1)
 
 
@@ -109,23 +106,3 @@ def masks_of(head: Perceptron, looks: Looks, projection: Projection) -> Array:
     """(N, MASK_SIDE, MASK_SIDE): the chance that each point of a crop lies on the object."""
     spots = expit(head(look_inputs(looks, projection))).reshape(-1, CROP_CELLS, CROP_CELLS, SPOTS, SPOTS)
     return spots.swapaxes(2, 3).reshape(-1, MASK_SIDE, MASK_SIDE)
-
-
-def outlines_of(mask: Array, window: Array) -> list[Array]:
-    """The mask's main parts as polygons in the picture, largest first. Even an unsure mask has one."""
-    fine = cv2.resize(mask, (_FINE_SIDE, _FINE_SIDE))
-    is_object = fine >= min(0.5, 0.7 * fine.max())
-    contours, _ = cv2.findContours(is_object.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    parts = sorted(contours, key=cv2.contourArea, reverse=True)
-    least, step = _LEAST_PART * cv2.contourArea(parts[0]), (window[2:] - window[:2]) / _FINE_SIDE
-    return [window[:2] + (part[:, 0] + 0.5) * step for part in parts if cv2.contourArea(part) >= least]
-
-
-def outlined_boxes(looks: Looks, masks: Array) -> Array:
-    """The boxes of the masks."""
-    points = [np.concatenate(outlines_of(*each)) for each in zip(masks, looks.windows, strict=True)]
-    half_step = _sides(looks.windows) / _FINE_SIDE / 2  # outlines run through their pixels' centres
-    return (
-        np.array([np.r_[each.min(axis=0), each.max(axis=0)] for each in points])
-        + np.c_[-half_step, half_step]
-    )

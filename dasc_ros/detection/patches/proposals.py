@@ -60,14 +60,12 @@ def contexts(patches: Patches, rows: Array) -> Array:
     """(rows, CONTEXT_SIZE) inputs of the head. They begin with the descriptor."""
     descriptors, along_rays = patches.features, _patches_at(patches, rows, _RAYS)
     gists = np.pad(descriptors[:, :_NEIGHBOUR_GIST], ((0, 1), (0, 0)))  # _OUTSIDE picks the zeros
+    neighbours = gists[_patches_at(patches, rows, _NEIGHBOURS)]
     parts = [
         DESCRIPTOR_GAIN * descriptors[rows],
         4 * (_likeness(descriptors, rows, along_rays, -0.4) - 0.2),
         1.5 * _likeness(unit_rows(descriptors[:, :_GIST]), rows, along_rays, -1.0),
-        4
-        * gists[_patches_at(patches, rows, _NEIGHBOURS)].reshape(
-            len(rows), gists.shape[1] * len(_NEIGHBOURS)
-        ),
+        4 * neighbours.reshape(len(rows), _NEIGHBOUR_GIST * len(_NEIGHBOURS)),
         2 * np.log2(patches.spans[rows, None]) - 1,
     ]
     return np.concatenate(parts, axis=1, dtype=np.float32)

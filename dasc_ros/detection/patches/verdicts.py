@@ -37,7 +37,10 @@ def drawn_towards(outlined: Array, proposed: Array) -> Array:
 
 
 def blended_boxes(seen: Inspected, corners: CornerFinds) -> Array:
-    boxes = drawn_towards(seen.outlined, seen.proposed)
+    return drawn_to_corners(drawn_towards(seen.outlined, seen.proposed), corners)
+
+
+def drawn_to_corners(boxes: Array, corners: CornerFinds) -> Array:
     if not len(corners.boxes):
         return boxes
     pulls = (overlaps(boxes, corners.boxes) > _AGREEING) * corners.chances

@@ -97,9 +97,8 @@ def _part_of(scene: Scene, size: tuple[int, int], random: np.random.Generator) -
     owners = cv2.resize(scene.owners, zoomed.tolist(), interpolation=cv2.INTER_NEAREST_EXACT)[window]
     boxes = scene.boxes * np.tile(zoomed / whole, 2) - (x, y, x, y)
     shown = boxes.clip(0, size * 2)
-    is_kept = (shown[:, 2:] - shown[:, :2]).prod(axis=1) > _LEAST_SHOWN * (boxes[:, 2:] - boxes[:, :2]).prod(
-        axis=1
-    )
+    shown_areas, areas = ((each[:, 2:] - each[:, :2]).prod(axis=1) for each in (shown, boxes))
+    is_kept = shown_areas > _LEAST_SHOWN * areas
     numbers = np.r_[np.where(is_kept, is_kept.cumsum() - 1, IGNORED), IGNORED, NOBODY].astype(np.int16)
     origins = tuple(each for each, kept in zip(scene.origins, is_kept, strict=True) if kept)
     return Scene(picture[window], numbers[owners], origins, shown[is_kept])

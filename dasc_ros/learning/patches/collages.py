@@ -23,6 +23,8 @@ _OBJECTS = 9  # in a collage, with those of its backdrop; copies come on top
 _LEAST_PASTED = 4
 _STRANGERS = 2  # shapes that are pasted like objects but are none
 _SIZES = (30, 160)  # the root of a pasted object's area, unless it keeps about its own
+_NEAR_SIZES = (160, 270)  # of the first one, which those that follow then partly hide
+_NEAR_SHARE = 0.5  # of the collages
 _MOST_ENLARGED = 1.8
 _SHARP = 100  # pixels: pieces under this size are picked less often
 _MOST_HIDDEN = 0.3  # of an object, by one pasted over it
@@ -56,13 +58,17 @@ def collage(
     scene = backdrop(scenes, random)
     classes = np.resize(random.permutation(len(by_class)), max(_OBJECTS - len(scene.origins), _LEAST_PASTED))
     pieces = [_pick(by_class[at], random) for at in classes.tolist()] if by_class else []
+    if pieces and random.random() < _NEAR_SHARE:
+        near = pieces.pop()
+        scene = _with_row(scene, near.origin, _posed(near, random.uniform(*_NEAR_SIZES), random), 1, random)
     for piece in pieces[:_STRANGERS]:
-        shape = _posed(piece, random)
+        shape = _posed(piece, _usual_size(piece, random), random)
         filling = cv2.resize(texture((140, 140), random), shape.mask.shape[::-1])
         scene = _with_row(scene, None, replace(shape, image=filling), 1, random)
     for piece in pieces:
         copies = random.choice([1, 2, 3], p=[0.8, 0.14, 0.06])
-        scene = _with_row(scene, piece.origin, _posed(piece, random), copies, random)
+        cutout = _posed(piece, _usual_size(piece, random), random)
+        scene = _with_row(scene, piece.origin, cutout, copies, random)
     picture = relit(scene.picture, random)
     is_grey = random.random() < _GREY_SHARE or not has_colour
     return replace(scene, picture=brightened(without_colour(picture) if is_grey else picture))
@@ -73,11 +79,14 @@ def _pick(pieces: Sequence[Piece], random: np.random.Generator) -> Piece:
     return pieces[random.choice(len(pieces), p=weights / weights.sum())]
 
 
-def _posed(piece: Piece, random: np.random.Generator) -> Cutout:
-    """At a random size, roll and tilt, in another light, and trimmed to its mask."""
-    size = np.exp(random.uniform(*np.log(_SIZES)))
+def _usual_size(piece: Piece, random: np.random.Generator) -> float:
     if random.random() < 0.4:
-        size = min(piece.size * random.uniform(0.6, 1.3), _SIZES[1])
+        return min(piece.size * random.uniform(0.6, 1.3), _SIZES[1])
+    return float(np.exp(random.uniform(*np.log(_SIZES))))
+
+
+def _posed(piece: Piece, size: float, random: np.random.Generator) -> Cutout:
+    """At a random roll and tilt, in another light, and trimmed to its mask."""
     scale = min(size, _MOST_ENLARGED * piece.size) / np.count_nonzero(piece.cutout.mask) ** 0.5
     image, mask = rescaled(piece.cutout.image, scale), rescaled(piece.cutout.mask * 255, scale) // 128
     roll = random.uniform(-180, 180) if random.random() < 0.5 else random.normal(0, 10)
@@ -129,6 +138,5 @@ def _visible_part(cutout: Cutout, corner: Array, size: Array) -> tuple[Window, C
     """The window of a picture that a cutout at `corner` covers, and the part of the cutout in it."""
     start, stop = np.maximum(corner, 0), np.minimum(corner + cutout.mask.shape[::-1], size)
     inner = np.s_[start[1] - corner[1] : stop[1] - corner[1], start[0] - corner[0] : stop[0] - corner[0]]
-    return np.s_[start[1] : stop[1], start[0] : stop[0]], Cutout(
-        cutout.image[inner], cutout.mask[inner], True
-    )
+    window = np.s_[start[1] : stop[1], start[0] : stop[0]]
+    return window, Cutout(cutout.image[inner], cutout.mask[inner], True)

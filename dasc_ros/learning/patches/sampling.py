@@ -12,8 +12,8 @@ from dasc_ros.detection.patches.looks import (
     look_at,
     look_inputs,
     masks_of,
-    outlined_boxes,
 )
+from dasc_ros.detection.patches.outlines import outlined_boxes
 from dasc_ros.detection.patches.perceptron import Perceptron
 from dasc_ros.detection.patches.proposals import contexts, propose, vote_for_boxes
 from dasc_ros.detection.patches.verdicts import drawn_towards
@@ -109,7 +109,8 @@ def look_around(
 def appearance_examples(seen: SceneLooks, outliner: Perceptron, projection: Projection) -> Labelled:
     looks = seen.looks._replace(features=seen.looks.features.astype(np.float32))
     masks = masks_of(outliner, looks, projection)
-    owners, overlap = _best_matches(drawn_towards(outlined_boxes(looks, masks), looks.boxes), seen.boxes)
+    boxes = drawn_towards(outlined_boxes(masks, looks.windows), looks.boxes)
+    owners, overlap = _best_matches(boxes, seen.boxes)
     rightness = ((overlap - _WRONG) / (_RIGHT - _WRONG)).clip(0, 1)
     owners = np.where(rightness > 0, owners, NOBODY)
     return _labelled(appearances(looks, masks), rightness[:, None], seen.origins, owners)
