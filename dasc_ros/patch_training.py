@@ -66,7 +66,10 @@ def learn_patches(model: Model, samples: Sequence[Sample], share: float, progres
         if lot:
             learned = learned._replace(memories=thinned(learned.memories, _ROOM))
         learned = _learn_lot(model, learned, samples[lot::lots], collages // lots, progress)
-    return _with_names(_remembering(model, learned.memories), learned, progress) if lots else model
+    if not lots:
+        return model
+    assert learned.proposer and learned.outliner
+    return with_names(_remembering(model, learned.memories), learned.proposer, learned.outliner, progress)
 
 
 def without_examples_from(model: Model, samples: Sequence[Sample]) -> Model:
@@ -173,10 +176,9 @@ def _look_closer(
     return [each for each in progress(looked, "Looking closer", count) if each]
 
 
-def _with_names(model: Model, learned: _Learned, progress: Progress) -> Model:
-    """With the dictionaries and the gallery, which give a candidate its class."""
-    assert learned.proposer and learned.outliner
-    own, background = [learned.memories[name] for name in model.classes], learned.memories[None]
+def with_names(model: Model, proposer: Perceptron, outliner: Perceptron, progress: Progress) -> Model:
+    """With the heads, and with dictionaries and a gallery that are learned from the model's memory."""
+    *own, background = _memories_of(model).values()
     if not any(len(each.appearances) for each in own):
         raise DataError(
             "the objects are too small for the patches: take closer photos, or raise `resolution`"
@@ -187,7 +189,5 @@ def _with_names(model: Model, learned: _Learned, progress: Progress) -> Model:
     regression = learn_gallery([each.appearances for each in own], background.appearances)
     classes = map(ClassPatches, atoms.classes, regression.coefficients, regression.entries)
     taught = [replace(each, patches=patches) for each, patches in zip(model.taught, classes, strict=True)]
-    shared = SharedPatches(
-        learned.proposer, learned.outliner, atoms.evening, atoms.background, regression.gallery
-    )
+    shared = SharedPatches(proposer, outliner, atoms.evening, atoms.background, regression.gallery)
     return replace(model.with_classes(taught), patches=shared)

@@ -5,8 +5,9 @@ from functools import reduce
 from pathlib import Path
 
 from benchmarks.commands import print_head, print_row
-from benchmarks.detection import report, without_four_classes
+from benchmarks.detection import report, with_cartons, without_four_classes
 from benchmarks.scoring import answers_of, figures, matches, trained
+from dasc_ros import Model
 from dasc_ros.editing import add_classes
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.records import Dataset
@@ -24,8 +25,13 @@ def run(data: Path) -> None:
 def run_adding(data: Path) -> None:
     earlier, late = without_four_classes(read_dataset(data / "groceries/train"), "deep_20", patches=True)
     print_head("`groceries`", "AP50")
-    answers = answers_of(reduce(add_classes, late, earlier))
-    print_row("20 classes and 4 added", figures(matches(answers, data / "groceries/test"))["ap50"])
+    print_row("20 classes and 4 added", _groceries_ap50(reduce(add_classes, late, earlier), data))
+    whole = trained("deep_groceries", data / "groceries/train", patches=True)
+    print_row("With 200 rendered cartons added", _groceries_ap50(with_cartons(whole), data))
+
+
+def _groceries_ap50(model: Model, data: Path) -> float:
+    return figures(matches(answers_of(model), data / "groceries/test"))["ap50"]
 
 
 def fewer_photos(dataset: Dataset, count: int) -> Dataset:
@@ -41,4 +47,4 @@ def run_with_fewer_photos(data: Path) -> None:
     print_head("Photos a class", "AP50")
     for count in (1, 5):
         model = trained(f"deep_{count}_photos", fewer_photos(dataset, count), patches=True)
-        print_row(count, figures(matches(answers_of(model), data / "groceries/test"))["ap50"])
+        print_row(count, _groceries_ap50(model, data))

@@ -10,12 +10,11 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.commands import print_head, print_row
 from benchmarks.deep.score import ap50, fitted_weights
-from benchmarks.deep.trials import cases_of, draft_of, kept
+from benchmarks.deep.trials import kept_cases, trials
 from dasc_ros import Model, Settings
 from dasc_ros.coding.dictionary import GlobalDictionary, response_shares
 from dasc_ros.detection.patches.finder import CodedPatches, coding_settings, responses_under
 from dasc_ros.features.patches.quadtree import Patches
-from dasc_ros.io.datasets import read_dataset
 from dasc_ros.learning.patches.descent import descend, untrained
 from dasc_ros.learning.patches.dictionaries import NEGATIVE_SHARE, descriptors_of, learn_patch_dictionaries
 from dasc_ros.learning.patches.examples import Examples
@@ -101,6 +100,5 @@ def compare(model: Model, samples: Sequence[Sample], cases: Sequence) -> None:
 
 
 def run(data: Path) -> None:
-    draft = draft_of(read_dataset(data / "groceries/train"), silent)
-    samples = [photo.sample for photo in draft.held_out]
-    compare(draft.model, samples, kept("groceries", lambda: cases_of(draft, samples)))
+    trial = trials(data)["groceries"]
+    compare(*trial(), kept_cases("groceries", trial))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.commands import print_head, print_row
-from benchmarks.deep.trials import Case, kept, trials
+from benchmarks.deep.trials import Case, kept_cases, trials
 from benchmarks.scoring import boxes_alone, figures
 from dasc_ros.detection.patches.evidence import evidence_for
 from dasc_ros.detection.patches.verdicts import blended_boxes, reach_verdicts
@@ -56,7 +56,10 @@ def ap50(cases: Sequence[Case], weights: Mapping[str, float]) -> float:
 
 
 def run(data: Path) -> None:
-    by_trial = {name: kept(name, compute) for name, compute in trials(data).items()}
+    report({name: kept_cases(name, trial) for name, trial in trials(data).items()})
+
+
+def report(by_trial: Mapping[str, Sequence[Case]]) -> None:
     cases = [case for own in by_trial.values() for case in own]
     for name, weight in fitted_weights(cases).items():
         print(f'    "{name}": {weight},')

@@ -1,6 +1,7 @@
 """Close looks at training photos that each model has not seen.
 
-They are kept in out/joint; delete that after a change to anything before the verdicts.
+They are kept in out/joint, and the models in out/models; delete both after
+a change to anything before the verdicts.
 """
 
 import pickle
@@ -10,20 +11,19 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from dasc_ros import Recognizer, Settings
+from benchmarks.scoring import trained
+from dasc_ros import Model, Recognizer
 from dasc_ros.detection.patches.evidence import CornerFinds, Inspected
 from dasc_ros.features.sift.pyramid import working_scale
 from dasc_ros.geometry.boxes import mask_box
 from dasc_ros.io.datasets import read_dataset
 from dasc_ros.joining import FAINTEST_FIND
-from dasc_ros.learning.photo_log import new_photos
-from dasc_ros.records import Array, Dataset, Instance, Photo, Progress, Sample, silent
+from dasc_ros.learning.calibration import choose_held_out
+from dasc_ros.patch_training import with_names
+from dasc_ros.records import Array, Dataset, Instance, Photo, Sample, silent
 from dasc_ros.threads import map_in_order
-from dasc_ros.training import Draft, empty_model, learn_draft
 
 OUT = Path("out/joint")
 _ON_WHITE = ("cheese", "cooking_oil", "lemon", "tuna")  # a box, a bottle, a plain thing and a can
@@ -39,27 +39,26 @@ class Case(NamedTuple):
     boxes: Array
 
 
-def draft_of(dataset: Dataset, progress: Progress) -> Draft:
-    dataset = new_photos(dataset, (), progress).dataset
-    with threadpool_limits(1):
-        return learn_draft(empty_model(dataset, Settings.preset("deep"), progress), dataset, progress)
+class Trial(NamedTuple):
+    model: Model
+    held_out: Sequence[Sample]
 
 
-def cases_of(draft: Draft, samples: Sequence[Sample], grey: bool = False) -> list[Case]:
-    recognizer, classes = Recognizer(draft.model), draft.model.classes
+def cases_of(trial: Trial) -> list[Case]:
+    recognizer, classes = Recognizer(trial.model), trial.model.classes
 
     def case(sample: Sample) -> Case:
         assert recognizer.joiner
         photo = sample.load()
-        image = cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY) if grey else photo.image
-        scale = working_scale(image.shape, draft.model.settings)
-        examined = recognizer.joiner.examine(image, scale, recognizer.by_corners(image, FAINTEST_FIND))
+        by_corners = recognizer.by_corners(photo.image, FAINTEST_FIND)
+        scale = working_scale(photo.image.shape, trial.model.settings)
+        examined = recognizer.joiner.examine(photo.image, scale, by_corners)
         known = [each for each in photo.objects if each.label in classes]
         boxes = np.reshape([each.box for each in known], (-1, 4)) / np.tile(examined.to_input, 2)
         owners = np.array([classes.index(each.label) for each in known], int)
         return Case(examined.seen, examined.corners, owners, boxes)
 
-    return list(map_in_order(case, samples))
+    return list(map_in_order(case, trial.held_out))
 
 
 def on_white(samples: Sequence[Sample]) -> Dataset:
@@ -78,35 +77,37 @@ def on_white(samples: Sequence[Sample]) -> Dataset:
     return Dataset(_ON_WHITE, cut)
 
 
-def trials(data: Path, progress: Progress = silent) -> dict[str, Callable[[], list[Case]]]:
-    groceries, tabletop = (read_dataset(data / name / "train") for name in ("groceries", "tabletop"))
-    other_recording = [each for each in tabletop.samples if _HELD_OUT_RECORDING in each.source]
-    tabletop = replace(tabletop, samples=[each for each in tabletop.samples if each not in other_recording])
-    shop, table = cache(lambda: draft_of(groceries, progress)), cache(lambda: draft_of(tabletop, progress))
+def with_four_classes(trial: Trial, first: int) -> Trial:
+    """The dictionaries and the gallery have never seen the other objects, which are then strangers."""
+    model = replace(trial.model, taught=trial.model.taught[first::12][:4])
+    return trial._replace(model=with_names(model, model.patches.proposer, model.patches.outliner, silent))
 
-    def held_out() -> list[Sample]:
-        return [photo.sample for photo in shop().held_out]
 
-    @cache
-    def white() -> Draft:
-        sources = {each.source for each in held_out()}
-        return draft_of(
-            on_white([each for each in groceries.samples if each.source not in sources]), progress
-        )
+def trials(data: Path) -> dict[str, Callable[[], Trial]]:
+    groceries, tabletop = (read_dataset(data / name / "train").samples for name in ("groceries", "tabletop"))
+    shop = [groceries[at] for at in choose_held_out([each.labels for each in groceries])]
+    table = [each for each in tabletop if _HELD_OUT_RECORDING in each.source]
 
+    def trial(name: str, dataset: Dataset, held_out: Sequence[Sample]) -> Trial:
+        return Trial(trained(f"deep_trial_{name}", dataset, patches=True), held_out)
+
+    on_table = cache(partial(trial, "tabletop", _without(tabletop, table), table))
     return {
-        "groceries": lambda: cases_of(shop(), held_out()),
-        "groceries in grey": lambda: cases_of(shop(), held_out()[::4], grey=True),
-        "tabletop": lambda: cases_of(table(), other_recording),
-        "tabletop among groceries": lambda: cases_of(table(), held_out()[::2]),
-        "on white": lambda: cases_of(white(), held_out()),
-        "on white, in grey": lambda: cases_of(white(), held_out()[::4], grey=True),
+        "groceries": partial(trial, "groceries", _without(groceries, shop), shop),
+        "tabletop": on_table,
+        "on white": partial(trial, "on_white", on_white(_without(groceries, shop).samples), shop),
+        **{f"four from {at}": lambda at=at: with_four_classes(on_table(), at) for at in (0, 4, 8)},
     }
 
 
-def kept(name: str, compute: Callable[[], list[Case]]) -> list[Case]:
+def _without(samples: Sequence[Sample], held_out: Sequence[Sample]) -> Dataset:
+    rest = [each for each in samples if each not in held_out]
+    return Dataset(tuple(sorted({label for each in rest for label in each.labels})), rest)
+
+
+def kept_cases(name: str, trial: Callable[[], Trial]) -> list[Case]:
     path = OUT / f"{name}.pickle"
     if not path.exists():
         OUT.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps([tuple(case) for case in compute()]))
+        path.write_bytes(pickle.dumps([tuple(case) for case in cases_of(trial())]))
     return [Case(*fields) for fields in pickle.loads(path.read_bytes())]
