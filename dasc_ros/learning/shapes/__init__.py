@@ -9,11 +9,11 @@ import numpy as np
 
 from dasc_ros.errors import DataError
 from dasc_ros.geometry.boxes import mask_box
-from dasc_ros.geometry.rigid import inverse
+from dasc_ros.geometry.rigid import inverse, moved
 from dasc_ros.learning.segmentation.in_depth import object_in_depth
 from dasc_ros.learning.segmentation.pictures import enlarged
 from dasc_ros.learning.shapes.frames import box_along, box_around, middle_and_axes
-from dasc_ros.learning.shapes.fusion import PosedScan, filled_in, fuse_exact, fuse_measured
+from dasc_ros.learning.shapes.fusion import PosedScan, filled_in, fuse_exact, fuse_measured, spacing_of
 from dasc_ros.learning.shapes.known_frame import pose_of_known
 from dasc_ros.learning.shapes.registration import register
 from dasc_ros.learning.shapes.scans import Scan, scan_of
@@ -123,11 +123,19 @@ def _from_showing(scans: Sequence[_Scanned], known: Shape | None, progress: Prog
     frame = pose_of_known(known, surface, views) if known else middle_and_axes(surface.points, _STRAYS)
     if frame is None:
         return None
-    surface, axes = surface.moved(inverse(frame)), np.eye(3)
+    axes = known.box.pose[:3, :3].T if known else np.eye(3)
+    surface = _without_strays(surface.moved(inverse(frame)), axes)
     if known:
-        surface, axes = filled_in(known.surface, surface), known.box.pose[:3, :3].T
+        surface = filled_in(known.surface, surface)
     shape = _shape_of(surface, box_along(axes, surface.points, _STRAYS))
     return _Shown(shape, [scans[at]._replace(pose=pose @ frame) for at, pose in poses.items()])
+
+
+def _without_strays(surface: Surface, axes: Array) -> Surface:
+    """The few points well past its box are what is left of fingers."""
+    box = box_along(axes, surface.points, _STRAYS)
+    beyond = np.abs(moved(surface.points, inverse(box.pose))) - box.size / 2
+    return surface[beyond.max(axis=1) < spacing_of(surface.points) / 2]
 
 
 def _shape_of(surface: Surface, box: OrientedBox) -> Shape:
