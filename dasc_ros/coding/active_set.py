@@ -1,193 +1,164 @@
-"""Solves the lasso exactly on a few dozen atoms: a signal's support, and new candidates.
+"""Minimises a small non-negative quadratic programme, by pivoting on its Gram matrix.
 
-Each atom is turned to the sign that it will take, which leaves a non-negative quadratic programme.
-That is solved by pivoting on the atoms' Gram matrix with the sweep operator (Goodnight, 1979): an
-atom enters or leaves the support by one rank-one update, which vectorises well.
+A member enters or leaves the support by the sweep operator (Goodnight, 1979), which is one rank-one update.
+The updates are only listed, and applied to the one row that a step needs.
 
-A ridge of the size of the Gram matrix's rounding keeps every pivot positive, also for atoms that depend
-on each other. It acts on a pass's change of the code, not on the code, so the optimum stays the same.
+A ridge of the size of the Gram matrix's rounding keeps every pivot positive, also for members that depend
+on each other. It acts on the change of the weights, not on the weights, so repeated calls reach the optimum.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dasc_ros.coding.search import Strongest
-from dasc_ros.compiled import aligned, inlined, kernel
+from dasc_ros.compiled import aligned, inlined
 from dasc_ros.records import Array
-from dasc_ros.simd import bits_above, converted, load, lowest_bit, peak_of, repeat, store, totals, where_above
+from dasc_ros.simd import (
+    bits_above,
+    converted,
+    first_lanes,
+    load,
+    lowest_bit,
+    peak_of,
+    repeat,
+    store,
+    where_above,
+    with_lane,
+)
 
-_USED = np.finfo(np.float64).max  # the bar of an atom that is in the support
-_ONE_HOT = np.eye(17)[8]
+LANES = 16
 
-
-class Problem(NamedTuple):
-    signals: Array
-    atoms: Array
-    half_lam: float
-    tolerances: Array  # for each signal: a smaller violation is only rounding
-    unit: float  # scales the longest atom to length 1, where the sweep is most precise
-
-
-class Codes(NamedTuple):
-    """A row for each signal."""
-
-    support: Array  # the atoms in use, and then spare room
-    values: Array
-    counts: Array
-    residuals: Array
+_SWEEPS_A_MEMBER = 8  # rounding could make the steps cycle
 
 
-def scratch_table(members: int) -> Array:
-    """Room for a Gram matrix of whole vectors. Its last rows hold the diagonal, and the pivot's row."""
-    table = aligned(((members + 15) // 16 * 16 + 8,) * 2, np.float64)
-    table[:] = 0
-    return table
+class Programme(NamedTuple):
+    gram: Array  # of the members; rows are a whole number of LANES long
+    scales: Array  # of the members; they bring the diagonal to 1 or less, where the sweep is most precise
+    size: int
+    ridge: float  # the share that is added to the diagonal
+    tolerance: float  # a smaller pull is only rounding
 
 
-@inlined
-def _up_to(size: int) -> range:
-    return range(np.uint64(size))  # unsigned indices skip the test for counting from the end
+class Tableau(NamedTuple):
+    """The swept matrix: the Gram matrix, less `outer(rows[k], rows[k]) * inverses[k]` for each sweep k."""
+
+    rows: Array
+    inverses: Array
+    diagonal: Array  # negative for the members that are used
+    state: Array  # a used member's weight, and an unused one's pull
 
 
-@inlined
-def _fill_gram(atoms: Array, members: Array, signs: Array, size: int, table: Array) -> None:
-    zero = repeat(atoms.dtype.type(0), 16)
-    for row in _up_to(size):
-        for column in range(0, np.int64(row) + 1, 4):
-            a = b = c = d = zero
-            for at in range(0, atoms.shape[1], 16):
-                own = load(atoms, (members[row], at), 16)
-                a = a + own * load(atoms, (members[column], at), 16)
-                b = b + own * load(atoms, (members[column + 1], at), 16)
-                c = c + own * load(atoms, (members[column + 2], at), 16)
-                d = d + own * load(atoms, (members[column + 3], at), 16)
-            products = converted(totals(a, b, c, d), np.float64)
-            store(table, (row, column), products * load(signs, column, 4) * signs[row])
-    for row in _up_to(size):
-        for column in range(row):
-            table[column, row] = table[row, column]
-        table[row, row] *= 1 + 16 * np.finfo(atoms.dtype).eps
-        table[len(table) - 2, row] = table[row, row]
+def tableau_for(members: int) -> Tableau:
+    """`members` is a multiple of LANES."""
+    sweeps = _SWEEPS_A_MEMBER * members
+    lines = aligned((2 + sweeps, members + 8), np.float64)  # rows on other cache sets
+    return Tableau(lines[2:], np.empty(sweeps), *lines[:2])
 
 
 @inlined
-def _sweep(table: Array, size: int, pivot: int, direction: float) -> None:
-    """Take an atom into the support (direction 1) or out of it (-1)."""
-    own, spare, diagonal = np.uint64(pivot), np.uint64(len(table) - 1), np.uint64(len(table) - 2)
-    inverse = 1 / table[own, own]
-    for at in range(0, size, 8):  # the pivot's row, changed so that one update also sets its row and column
-        is_own = load(_ONE_HOT, 8 - min(max(pivot - at, -1), 8), 8)
-        store(table, (spare, at), load(table, (own, at), 8) - is_own * direction)
-    for at in range(0, size, 8):
-        changes = load(table, (spare, at), 8)
-        scaled = changes * inverse
-        store(table, (diagonal, at), load(table, (diagonal, at), 8) - scaled * changes)
-        for row in _up_to(size):
-            store(table, (row, at), load(table, (row, at), 8) - scaled * table[spare, row])
-    table[own, own] = table[diagonal, own] = -inverse
+def _read_row(programme: Programme, tableau: Tableau, sweeps: int, member: int, direction: float) -> None:
+    """Write a member's row after those of the sweeps so far.
+
+    Its own entry is changed so that one update also sets its row and column.
+    `direction` is 1 if it is to enter the support, and -1 if it is to leave.
+    """
+    rows, own = tableau.rows, np.uint64(member)
+    for at in range(0, programme.size, LANES):
+        row = converted(load(programme.gram, (own, at), LANES), np.float64)
+        row = first_lanes(
+            row * load(programme.scales, at, LANES) * programme.scales[own], programme.size - at
+        )
+        for sweep in range(np.uint64(sweeps)):
+            row = row - load(rows, (sweep, at), LANES) * (rows[sweep, own] * tableau.inverses[sweep])
+        store(rows, (sweeps, at), with_lane(row, member - at, tableau.diagonal[own] - direction))
 
 
 @inlined
-def _longest_step(table: Array, size: int, atom: int, state: Array, bars: Array) -> tuple[float, int]:
-    """How far an atom can rise, and the used atom that reaches zero there; -1 if it gets to its optimum."""
-    step, blocker = state[atom] / table[atom, atom], -1
-    for at in range(0, size, 8):
-        bits = bits_above(load(table, (atom, at), 8) * step, load(state, at, 8))
-        bits &= bits_above(load(bars, at, 8), _USED / 2) & ((1 << min(size - at, 8)) - 1)
+def _sweep(programme: Programme, tableau: Tableau, sweeps: int, member: int) -> None:
+    """Count the row that was just read as an update."""
+    inverse = 1 / tableau.diagonal[np.uint64(member)]
+    tableau.inverses[np.uint64(sweeps)] = inverse
+    for at in range(0, programme.size, LANES):
+        row, before = load(tableau.rows, (sweeps, at), LANES), load(tableau.diagonal, at, LANES)
+        after = before - row * row * inverse
+        after = where_above(after * before, 0, after, before * programme.ridge)  # only rounding turns a sign
+        store(tableau.diagonal, at, with_lane(after, member - at, -inverse))
+
+
+@inlined
+def _longest_step(tableau: Tableau, size: int, sweeps: int, member: int) -> tuple[float, int]:
+    """How far a member can rise, and the used one that reaches zero there; -1 if it gets to its optimum."""
+    state, row = tableau.state, tableau.rows[np.uint64(sweeps)]
+    step, blocker = state[np.uint64(member)] / tableau.diagonal[np.uint64(member)], -1
+    for at in range(0, size, LANES):
+        bits = bits_above(load(row, at, LANES) * step, load(state, at, LANES))
+        bits &= bits_above(repeat(0.0, LANES), load(tableau.diagonal, at, LANES))
         while bits:
-            other = at + lowest_bit(bits)
+            other = np.uint64(at + lowest_bit(bits))
             bits &= bits - 1
-            if table[atom, other] > 0 and state[other] < step * table[atom, other]:
-                step, blocker = max(state[other], 0.0) / table[atom, other], other
+            if row[other] > 0 and state[other] < step * row[other]:
+                step, blocker = max(state[other], 0.0) / row[other], np.int64(other)
     return step, blocker
 
 
 @inlined
-def _enter(table: Array, size: int, atom: int, tolerance: float, state: Array, bars: Array) -> None:
-    """Raise an atom to its optimum, and drop each atom that this pushes to zero."""
+def _enter(programme: Programme, tableau: Tableau, sweeps: int, member: int) -> int:
+    """Raise a member to its optimum, and drop each that this pushes to zero. Returns the count of sweeps."""
+    size, state, own = programme.size, tableau.state, np.uint64(member)
     weight = 0.0
     while True:
-        step, blocker = _longest_step(table, size, atom, state, bars)
-        for at in range(0, size, 8):
-            store(state, at, load(state, at, 8) - load(table, (atom, at), 8) * step)
+        _read_row(programme, tableau, sweeps, member, 1.0)
+        step, blocker = _longest_step(tableau, size, sweeps, member)
         weight += step
+        left = weight if blocker < 0 else state[own] - step * tableau.diagonal[own]
+        for at in range(0, size, LANES):
+            moved = load(state, at, LANES) - load(tableau.rows, (sweeps, at), LANES) * step
+            store(state, at, with_lane(with_lane(moved, member - at, left), blocker - at, 0.0))
         if blocker < 0:
-            state[atom], bars[atom] = weight, _USED
-            _sweep(table, size, atom, 1.0)
-            return
-        state[blocker], bars[blocker] = 0, tolerance
-        _sweep(table, size, blocker, -1.0)
+            _sweep(programme, tableau, sweeps, member)
+            return sweeps + 1
+        _read_row(programme, tableau, sweeps, blocker, -1.0)
+        _sweep(programme, tableau, sweeps, blocker)
+        sweeps += 1
 
 
 @inlined
-def _most_gainful(table: Array, size: int, state: Array, bars: Array) -> int:
-    """The unused atom that would lower the objective most, or -1 if none would."""
-    best, most = -1, 0.0
-    for at in range(0, size, 16):
-        pulls, diagonal = load(state, at, 16), load(table, (len(table) - 2, at), 16)
-        lane, gain = peak_of(where_above(pulls, load(bars, at, 16), pulls * pulls / diagonal, 0))
-        if gain > most:
-            best, most = at + lane, gain
+def _most_pulled(programme: Programme, tableau: Tableau) -> int:
+    """The unused member with the greatest pull, or -1 if none has any."""
+    best, most = -1, programme.tolerance
+    for at in range(0, programme.size, LANES):
+        pulls = where_above(load(tableau.diagonal, at, LANES), 0, load(tableau.state, at, LANES), 0)
+        lane, pull = peak_of(pulls)
+        if pull > most:
+            best, most = at + lane, pull
     return best
 
 
 @inlined
-def _optimise(table: Array, size: int, weights: Array, tolerance: float, state: Array, bars: Array) -> bool:
-    """Tells whether any atom was added. `state` holds a used atom's weight, and an unused one's pull.
-    `bars` holds the pull that an atom needs to enter."""
-    store(bars, size, repeat(np.inf, 16))
-    for atom in range(size):
-        bars[atom] = _USED if weights[atom] > 0 else tolerance
-        if weights[atom] > 0:
-            _sweep(table, size, atom, 1.0)
-            state[atom] = weights[atom]
-    for added in range(8 * size):  # rounding could make it cycle
-        best = _most_gainful(table, size, state, bars)
+def optimise(programme: Programme, used: int, tableau: Tableau) -> bool:
+    """Tells whether any member entered. `tableau.state` holds the weights of the first `used` members, which
+    are optimal without the others, and then the others' pulls."""
+    size, ridge = programme.size, programme.ridge
+    for member in range(np.uint64(size)):
+        tableau.diagonal[member] = (
+            programme.gram[member, member] * programme.scales[member] ** 2 * (1 + ridge)
+        )
+    for at in range(0, size, LANES):
+        store(tableau.state, at, first_lanes(load(tableau.state, at, LANES), size - at))
+        store(tableau.diagonal, at, first_lanes(load(tableau.diagonal, at, LANES), size - at))
+    for member in range(used):
+        _read_row(programme, tableau, member, member, 1.0)
+        _sweep(programme, tableau, member, member)
+    sweeps = used
+    while sweeps + size < len(tableau.rows):
+        best = _most_pulled(programme, tableau)
         if best < 0:
-            return added > 0
-        _enter(table, size, best, tolerance, state, bars)
-    return True
+            break
+        sweeps = _enter(programme, tableau, sweeps, best)
+    return sweeps > used
 
 
-@kernel
-def refine(rows: Array, found: Strongest, problem: Problem, codes: Codes, table: Array) -> Array:
-    """Improve the codes of `rows` in place with the atoms `found`. Tells which ones changed.
-
-    `table` is from `scratch_table`.
-    """
-    signals, atoms, unit = problem.signals, problem.atoms, problem.unit
-    support, values, counts, residuals = codes
-    room = len(table)
-    state, bars = np.zeros(room), np.zeros(room + 16)
-    members, signs, weights = np.zeros(room, np.int32), np.ones(room), np.zeros(room)
-    changed = np.zeros(len(rows), np.bool_)
-    for turn, row in enumerate(rows):
-        if found.atoms[turn, 0] < 0:
-            continue
-        size = counts[row]
-        for at in range(size):
-            members[at] = support[row, at]
-            signs[at] = np.sign(values[row, at]) * unit
-            weights[at] = abs(values[row, at]) / unit
-        for at in range(found.atoms.shape[1]):
-            members[size] = max(found.atoms[turn, at], 0)
-            signs[size] = np.sign(found.correlations[turn, at]) * unit
-            weights[size] = 0
-            state[size] = (abs(found.correlations[turn, at]) - problem.half_lam) * unit
-            size += found.atoms[turn, at] >= 0
-        _fill_gram(atoms, members, signs, size, table)
-        changed[turn] = _optimise(table, size, weights, problem.tolerances[row] * unit, state, bars)
-        counts[row] = 0
-        for at in range(0, atoms.shape[1], 16):
-            store(residuals, (row, at), load(signals, (row, at), 16))
-        for member in range(size):
-            if bars[member] == _USED and state[member] > 0 and counts[row] < support.shape[1]:
-                value = signs[member] * state[member]
-                support[row, counts[row]] = members[member]
-                values[row, counts[row]] = value
-                counts[row] += 1
-                for at in range(0, atoms.shape[1], 16):
-                    rest = load(residuals, (row, at), 16) - load(atoms, (members[member], at), 16) * value
-                    store(residuals, (row, at), rest)
-    return changed
+@inlined
+def weight_of(member: int, tableau: Tableau) -> float:
+    own = np.uint64(member)
+    return tableau.state[own] if tableau.diagonal[own] < 0 else 0.0

@@ -4,29 +4,19 @@ A pass finds the atoms that violate the optimality conditions most, and solves e
 the current support. Passes repeat until none is left. The atoms' full Gram matrix is never built.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from dasc_ros.coding.active_set import Codes, Problem, refine, scratch_table
-from dasc_ros.coding.search import AtomIndex, padded
+from dasc_ros.coding.passes import Codes, Plan, solve
+from dasc_ros.coding.refinement import Problem
+from dasc_ros.coding.search import BATCH, AtomIndex, padded
 from dasc_ros.errors import DataError, SettingsError
 from dasc_ros.records import Array
 from dasc_ros.threads import split_rows
 
 _CANDIDATES = 12  # new atoms in a pass
-_CHUNK = 2048  # signals solved together, which bounds the working memory
 _MOST_PASSES = 1000  # reached only if rounding makes two atoms swap for ever
-
-
-class _Chunk(NamedTuple):
-    """Some signals' codes, one after the other."""
-
-    values: Array
-    atoms: Array
-    counts: Array
 
 
 def sparse_encode(
@@ -43,9 +33,7 @@ def sparse_encode(
     if not 0 <= lam < np.inf:
         raise SettingsError(f"lam must be a finite number, 0 or more, not {lam}")
     dtype = np.float32 if signals.dtype == atoms.dtype == np.float32 else np.float64
-    codes = encode(signals, AtomIndex(atoms.astype(dtype, copy=False)), lam, nonnegative=nonnegative)
-    codes.sort_indices()
-    return codes
+    return encode(signals, AtomIndex(atoms.astype(dtype, copy=False)), lam, nonnegative=nonnegative)
 
 
 def _checked(rows: ArrayLike, name: str) -> Array:
@@ -67,39 +55,15 @@ def encode(
     signals = padded(signals, index.atoms.dtype)
     if not len(signals) or not len(index.atoms):
         return sparse.csr_matrix((len(signals), len(index.atoms)), dtype=signals.dtype)
-    chunks: dict[int, _Chunk] = {}
+    problem = Problem(index.atoms, float(lam) / 2, index.longest or 1.0)
+    plan = Plan(passes or _MOST_PASSES, _CANDIDATES, 1.0 if nonnegative else -1.0)
+    parts: dict[int, list[Codes]] = {}
 
     def solve_rows(start: int, stop: int) -> None:
-        for first in range(start, stop, _CHUNK):
-            rows = signals[first : min(first + _CHUNK, stop)]
-            chunks[first] = _solve(rows, index, float(lam), not nonnegative, passes or _MOST_PASSES)
+        parts[start] = solve(signals[start:stop], index, problem, plan)
 
-    split_rows(solve_rows, len(signals))
-    in_order = [chunks[first] for first in sorted(chunks)]
-    whole = _Chunk(*map(np.concatenate, zip(*in_order, strict=True)))
+    split_rows(solve_rows, len(signals), least=BATCH)
+    in_order = [chunk for start in sorted(parts) for chunk in parts[start]]
+    whole = Codes(*map(np.concatenate, zip(*in_order, strict=True)))
     edges = np.r_[0, whole.counts.cumsum()]
     return sparse.csr_matrix((whole.values, whole.atoms, edges), (len(signals), len(index.atoms)))
-
-
-def _solve(signals: Array, index: AtomIndex, lam: float, signed: bool, passes: int) -> _Chunk:
-    count, width = signals.shape
-    room = min(width + _CANDIDATES, len(index.atoms), passes * _CANDIDATES)
-    codes = Codes(
-        support=np.empty((count, room), np.int32),
-        values=np.empty((count, room), signals.dtype),
-        counts=np.zeros(count, np.int64),
-        residuals=signals.copy(),
-    )
-    lengths = np.sqrt(np.einsum("ij,ij->i", signals, signals))
-    tolerances = (np.finfo(signals.dtype).eps ** 0.8 * index.longest * lengths).astype(np.float64)
-    problem = Problem(signals, index.atoms, lam / 2, tolerances, 1 / (index.longest or 1))
-    table = scratch_table(room + _CANDIDATES)
-    unsolved = np.arange(count)
-    for _ in range(passes):
-        floors = lam / 2 + tolerances[unsolved]
-        found = index.strongest(codes.residuals[unsolved], _CANDIDATES, floors, signed=signed)
-        unsolved = unsolved[refine(unsolved, found, problem, codes, table)]
-        if not len(unsolved):
-            break
-    filled = np.arange(room) < codes.counts[:, None]
-    return _Chunk(codes.values[filled], codes.support[filled], codes.counts)

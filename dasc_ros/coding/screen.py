@@ -9,7 +9,17 @@ import numpy as np
 
 from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.records import Array
-from dasc_ros.simd import BYTE_SHIFT, HAS_AVX512, converted, load, maximum, multiply_add, repeat, store
+from dasc_ros.simd import (
+    BYTE_SHIFT,
+    HAS_AVX512,
+    converted,
+    largest,
+    load,
+    maximum,
+    multiply_add,
+    repeat,
+    store,
+)
 from dasc_ros.threads import split_rows
 
 CELL = 64
@@ -64,10 +74,11 @@ def _quantise(row: Array, step: float, shift: int, values: Array) -> tuple[float
 
 @inlined
 def _largest(row: Array) -> float:
-    largest = 0.0
-    for value in row:
-        largest = abs(value) if abs(value) > largest else largest
-    return largest
+    peaks = repeat(row.dtype.type(0), 16)
+    for at in range(0, len(row), 16):
+        values = load(row, at, 16)
+        peaks = maximum(peaks, maximum(values, values * -1))
+    return largest(peaks)
 
 
 @inlined

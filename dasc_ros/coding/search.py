@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dasc_ros.coding.dots import four_dots
 from dasc_ros.coding.screen import (
     CELL,
     FULL_SCALE,
@@ -38,7 +39,9 @@ from dasc_ros.threads import split_rows
 
 WIDTH_STEP = 16  # rows are padded with zeros to a multiple of this
 
-_BATCH = 16  # signals that share one trip through the atoms
+_LAST_BIT = -(2**63)
+_CACHED = 2**17  # values: the cache holds so few anyway
+BATCH = 16  # signals that share one trip through the atoms
 
 
 def padded(rows: Array, dtype: np.dtype | type = np.float32) -> Array:
@@ -66,7 +69,7 @@ class Strongest(NamedTuple):
     correlations: Array
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     atoms: Array
     order: Array  # in which they fill the cells
     cells: Array
@@ -75,15 +78,19 @@ class _Layout(NamedTuple):
     visits: int  # 0 without a shortlist
 
 
-class _Query(NamedTuple):
-    signals: Array
-    floors: Array
+class Query(NamedTuple):
+    """One signal's."""
+
+    signal: Array
+    row: int  # in the batch that was screened
+    floor: float
     mirror: float  # -1 to compare magnitudes, or else 1
 
 
-class _Room(NamedTuple):
+class Room(NamedTuple):
     """Scratch space for one batch."""
 
+    signals: Signals
     scores: Array
     every_cell: Array
     chosen_cells: Array
@@ -106,8 +113,10 @@ class AtomIndex:
         cells, sizes = packed(atoms, order, step)
         packed_centres, _ = packed(centres, np.arange(len(centres)), step)
         self.longest = sizes.longest
-        self._layout = _Layout(self.atoms, order.astype(np.int32), cells, sizes, packed_centres, visits)
-        self._places = CELL * len(cells)
+        self.layout = Layout(self.atoms, order.astype(np.int32), cells, sizes, packed_centres, visits)
+
+    def room_for_scores(self) -> Array:
+        return aligned((BATCH, CELL * len(self.layout.cells) + 32), np.int16)  # rows on other cache sets
 
     def strongest(
         self, signals: Array, count: int, floor: float | Array = -np.inf, *, signed: bool = False
@@ -119,14 +128,14 @@ class AtomIndex:
         """
         shape = (len(signals), count)
         found = Strongest(np.full(shape, -1, np.int32), np.zeros(shape, signals.dtype))
-        query = _Query(signals, np.full(len(signals), floor, np.float64), -1.0 if signed else 1.0)
+        floors, mirror = np.full(len(signals), floor, np.float64), -1.0 if signed else 1.0
 
-        def search(start: int, stop: int) -> None:
-            scores = aligned((_BATCH, self._places + 32), np.int16)  # rows on other cache sets
-            _search(start, stop, query, self._layout, scores, found)
+        def search_rows(start: int, stop: int) -> None:
+            own = Strongest(*(each[start:stop] for each in found))
+            _search(signals[start:stop], floors[start:stop], mirror, self.layout, self.room_for_scores(), own)
 
         if len(self.atoms):
-            split_rows(search, len(signals))
+            split_rows(search_rows, len(signals))
         return found
 
 
@@ -140,15 +149,19 @@ def dot(left: Array, row: int, right: Array, other_row: int) -> float:
 
 
 @inlined
-def _bar_for(scores: Array, visits: Array, atoms: int, count: int, bins: Array) -> tuple[int, int]:
+def _bar_for(
+    scores: Array, visits: Array, atoms: int, count: int, least: int, bins: Array
+) -> tuple[int, int]:
     """A score that at least `count` atoms reach, and the best score. The peak of each lane over the
-    cells is one such atom: that is far cheaper than sorting."""
+    cells is one such atom: that is far cheaper than sorting. No score under `least` is of interest."""
     for turn in range(len(visits)):
         for lane in range(atoms - visits[turn] * CELL, CELL):  # the last cell's empty lanes
             scores[turn * CELL + lane] = -FULL_SCALE - 1
     peaks = load(scores, 0, CELL)
     for turn in range(1, len(visits)):
         peaks = maximum(peaks, load(scores, turn * CELL, CELL))
+    if count_bits(bits_above(peaks, least)) < count:
+        return least, largest(peaks)
     store(bins, 0, peaks)
     reaching = repeat(np.int16(0), CELL)  # how many peaks reach each
     for peak in bins:
@@ -157,41 +170,52 @@ def _bar_for(scores: Array, visits: Array, atoms: int, count: int, bins: Array) 
 
 
 @inlined
+def _just_under(bar: float) -> int:
+    return int(np.floor(min(max(bar, -FULL_SCALE), FULL_SCALE))) - 1
+
+
+@inlined
 def _collect(scores: Array, bar: float, visits: Array, passed: Array) -> int:
     """The places in the cells, of the atoms that reach the bar."""
-    count = 0
-    below = int(np.floor(min(max(bar, -FULL_SCALE), FULL_SCALE))) - 1
-    for turn in range(len(visits)):
-        bits = bits_above(load(scores, turn * CELL, CELL), below)
-        while bits:
-            passed[np.uint64(count)] = visits[turn] * CELL + lowest_bit(bits)
-            count += 1
-            bits &= bits - 1
+    count, below = 0, _just_under(bar)
+    for turn in range(np.uint64(len(visits))):
+        bits, first = bits_above(load(scores, turn * np.uint64(CELL), CELL), below), visits[turn] * CELL
+        at, count = count, count + count_bits(bits)
+        while True:  # four at a time, also if there are fewer: a wrongly predicted branch costs more
+            for _ in range(4):
+                passed[np.uint64(at)] = first + lowest_bit(bits | _LAST_BIT)
+                at, bits = at + 1, bits & (bits - 1)
+            if not bits:
+                break
     return count
 
 
 @inlined
-def _rescore(query: _Query, signal: int, layout: _Layout, count: int, room: _Room) -> int:
+def _rescore(query: Query, layout: Layout, count: int, room: Room) -> int:
     """Turn the first `count` places that passed into atoms, and keep those above the floor."""
-    passed = room.passed[:count]
-    for at in range(count):
+    passed = room.passed
+    for at in range(np.uint64(count)):
         passed[at] = layout.order[np.uint32(passed[at])]
+    for at in range(np.uint64(count if layout.atoms.size > _CACHED else 0)):
         for part in range(0, layout.atoms.shape[1], 16):
             prefetch(layout.atoms, (passed[at], part))
+    store(passed, count, repeat(np.int32(0), 4))
+    for first in range(0, count, 4):
+        store(room.correlations, first, four_dots(query.signal, layout.atoms, passed, first))
     kept = np.uint64(0)
-    for atom in passed:
-        correlation = dot(query.signals, signal, layout.atoms, atom)
+    for at in range(np.uint64(count)):
+        correlation = room.correlations[at]
         strength = max(correlation, correlation * query.mirror)
-        passed[kept] = atom
+        passed[kept] = passed[at]
         room.correlations[kept] = correlation
         room.strengths[kept] = strength
-        kept += np.uint64(strength > query.floors[signal])
+        kept += np.uint64(strength > query.floor)
     store(room.strengths, kept, repeat(room.strengths.dtype.type(-np.inf), 16))
     return int(kept)
 
 
 @inlined
-def _rank(strengths: Array, count: int, at: int) -> int:
+def rank(strengths: Array, count: int, at: int) -> int:
     """The place of one value among the first `count`, with earlier ones winning ties."""
     ahead, own = 0, strengths[at]
     for first in range(0, count, 16):
@@ -202,46 +226,65 @@ def _rank(strengths: Array, count: int, at: int) -> int:
 
 
 @inlined
-def _search_batch(
-    first: int, count: int, query: _Query, layout: _Layout, batch: Signals, room: _Room, out: Strongest
-) -> None:
-    wanted = out.atoms.shape[1]
-    screened = layout.centres if layout.visits else layout.cells
-    score_all(batch, count, query.mirror, screened, room.scores)
-    for row in range(count):
-        signal = first + row
-        scores = room.scores[row]
-        visits = room.every_cell[: len(screened)]
-        if layout.visits:
-            bar, _ = _bar_for(scores, visits, len(layout.cells), layout.visits, room.peaks)
-            visits = room.chosen_cells[: _collect(scores, bar, visits, room.chosen_cells)]
-            score_some(batch, row, visits, query.mirror, layout.cells, room.scores)
-        bar, best = _bar_for(scores, visits, len(layout.atoms), wanted, room.peaks)
-        margin = batch.margins[row]
-        bar = max(query.floors[signal] / batch.units[row] - margin, min(bar, best - 2 * margin))
-        kept = _rescore(query, signal, layout, _collect(scores, bar, visits, room.passed), room)
-        for at in range(kept):
-            place = _rank(room.strengths, kept, at)
-            if place < wanted:
-                out.atoms[signal, place] = room.passed[at]
-                out.correlations[signal, place] = room.correlations[at]
+def screen(signals: Array, numbers: Array, mirror: float, layout: Layout, room: Room) -> None:
+    """Start the search for a batch, `signals[numbers]`."""
+    for row, number in enumerate(numbers):
+        prepare(signals[number], layout.sizes, room.signals, row)
+    score_all(
+        room.signals, len(numbers), mirror, layout.centres if layout.visits else layout.cells, room.scores
+    )
+
+
+@inlined
+def pick(query: Query, layout: Layout, room: Room, out: Strongest) -> int:
+    """Finish the search for one signal of the batch. Returns how much of `out` is filled."""
+    wanted, batch, row = len(out.atoms), room.signals, query.row
+    scores, visits = room.scores[row], room.every_cell
+    if layout.visits:
+        visits = visits[: len(layout.centres)]
+        bar, _ = _bar_for(scores, visits, len(layout.cells), layout.visits, -FULL_SCALE - 1, room.peaks)
+        visits = room.chosen_cells[: _collect(scores, bar, visits, room.chosen_cells)]
+        score_some(batch, row, visits, query.mirror, layout.cells, room.scores)
+    margin = batch.margins[row]
+    least = query.floor / batch.units[row] - margin
+    bar, best = _bar_for(scores, visits, len(layout.atoms), wanted, _just_under(least), room.peaks)
+    count = _collect(scores, max(least, min(bar, best - 2 * margin)), visits, room.passed)
+    kept = _rescore(query, layout, count, room)
+    for at in range(kept):
+        place = rank(room.strengths, kept, at)
+        if place < wanted:
+            out.atoms[np.uint64(place)] = room.passed[np.uint64(at)]
+            out.correlations[np.uint64(place)] = room.correlations[np.uint64(at)]
+    return min(kept, wanted)
 
 
 @kernel
-def _search(start: int, stop: int, query: _Query, layout: _Layout, scores: Array, out: Strongest) -> None:
+def room_for_search(layout: Layout, scores: Array) -> Room:
     places = scores.shape[1]
-    batch = room_for_signals(_BATCH, query.signals.shape[1])
-    room = _Room(
+    return Room(
+        signals=room_for_signals(BATCH, layout.atoms.shape[1]),
         scores=scores,
         every_cell=np.arange(len(layout.cells), dtype=np.int32),
-        chosen_cells=np.empty(len(layout.cells), np.int32),
+        chosen_cells=np.empty(len(layout.cells) + 4, np.int32),
         peaks=np.empty(CELL, np.int16),
         passed=np.empty(places, np.int32),
-        correlations=np.empty(places, query.signals.dtype),
-        strengths=np.empty(places, query.signals.dtype),
+        correlations=np.empty(places, layout.atoms.dtype),
+        strengths=np.empty(places, layout.atoms.dtype),
     )
-    for first in range(start, stop, _BATCH):
-        count = min(_BATCH, stop - first)
-        for row in range(count):
-            prepare(query.signals[first + row], layout.sizes, batch, row)
-        _search_batch(first, count, query, layout, batch, room, out)
+
+
+@kernel
+def _search(
+    signals: Array, floors: Array, mirror: float, layout: Layout, scores: Array, out: Strongest
+) -> None:
+    room, numbers = room_for_search(layout, scores), np.arange(len(signals))
+    for first in range(0, len(signals), BATCH):
+        batch = numbers[first : first + BATCH]
+        screen(signals, batch, mirror, layout, room)
+        for row, at in enumerate(batch):
+            pick(
+                Query(signals[at], row, floors[at], mirror),
+                layout,
+                room,
+                Strongest(out.atoms[at], out.correlations[at]),
+            )

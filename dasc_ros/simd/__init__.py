@@ -4,12 +4,14 @@ They are LLVM's generic vectors, which it maps to AVX, SSE or NEON. They take `+
 also with a scalar on the right. Nothing here checks bounds.
 """
 
+from dasc_ros.simd.blocks import joined, quarters, totals, transposed
 from dasc_ros.simd.products import BYTE_SHIFT, HAS_AVX512, multiply_add
 from dasc_ros.simd.sampling import interpolate
 from dasc_ros.simd.vectors import (
     bits_above,
     converted,
     count_bits,
+    first_lanes,
     largest,
     load,
     lowest_bit,
@@ -20,8 +22,8 @@ from dasc_ros.simd.vectors import (
     repeat,
     store,
     total,
-    totals,
     where_above,
+    with_lane,
 )
 
 __all__ = [
@@ -30,7 +32,9 @@ __all__ = [
     "bits_above",
     "converted",
     "count_bits",
+    "first_lanes",
     "interpolate",
+    "joined",
     "largest",
     "load",
     "lowest_bit",
@@ -39,9 +43,12 @@ __all__ = [
     "multiply_add",
     "peak_of",
     "prefetch",
+    "quarters",
     "repeat",
     "store",
     "total",
     "totals",
+    "transposed",
     "where_above",
+    "with_lane",
 ]

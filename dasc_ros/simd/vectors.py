@@ -112,22 +112,6 @@ def converted(typing: Any, vector: Any, kind: Any) -> Any:
     return result(vector, kind), emit
 
 
-@intrinsic
-def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The `total` of each, as a vector of four, for little more than the cost of one."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        halves = [pick(builder, values[at], values[at + 1], range(2 * a.lanes)) for at in (0, 2)]
-        rest = pick(builder, halves[0], halves[1], range(4 * a.lanes))
-        while (half := rest.type.count // 8) > 0:
-            lanes = [2 * half * part + at for part in range(4) for at in range(half)]
-            low, high = (pick(builder, rest, rest, [lane + shift for lane in lanes]) for shift in (0, half))
-            rest = builder.fadd(low, high, flags=FAST)
-        return rest
-
-    return Vector(a.dtype, 4)(a, b, c, d), emit
-
-
 def _greater(builder: Any, left: Any, right: Any) -> Any:
     is_whole = isinstance(left.type.element, ir.IntType)
     return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(">", left, right)
@@ -165,6 +149,36 @@ def where_above(typing: Any, vector: Any, bound: Any, then: Any, otherwise: Any)
         return builder.select(_greater(builder, own[0], own[1]), own[2], own[3])
 
     return vector(vector, bound, then, otherwise), emit
+
+
+def _lane_test(context: Any, builder: Any, comparison: str, number: Any, kind: Any, lanes: int) -> Any:
+    """Compares each lane's own number with `number`."""
+    numbers = ir.Constant(ir.VectorType(INT, lanes), list(range(lanes)))
+    return builder.icmp_signed(
+        comparison, numbers, as_vector(context, builder, number, kind, Vector(types.int32, lanes))
+    )
+
+
+@intrinsic
+def with_lane(typing: Any, vector: Any, lane: Any, value: Any) -> Any:
+    """`value` in one lane, if there is such a lane. A store of one number would stall the next load."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        is_own = _lane_test(context, builder, "==", values[1], lane, vector.lanes)
+        return builder.select(is_own, as_vector(context, builder, values[2], value, vector), values[0])
+
+    return vector(vector, lane, value), emit
+
+
+@intrinsic
+def first_lanes(typing: Any, vector: Any, count: Any) -> Any:
+    """With zeros in the lanes from `count` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        is_kept = _lane_test(context, builder, "<", values[1], count, vector.lanes)
+        return builder.select(is_kept, values[0], ir.Constant(values[0].type, None))
+
+    return vector(vector, count), emit
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:

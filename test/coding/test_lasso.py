@@ -68,9 +68,24 @@ def test_codes_meet_the_optimality_conditions(seed, count, width, lam, scale, no
     assert_optimal(signals, atoms, codes.toarray(), lam, nonnegative, slack)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("apart", [1, 1e-2, 1e-4, 0])
+@pytest.mark.parametrize("lam", [1e-3, 1e-6, 0])
+def test_nearly_parallel_atoms_and_a_tiny_lambda_are_solved(lam, apart, dtype):
+    random = np.random.default_rng(0)
+    signals, atoms = (random.normal(size=(rows, 24)) for rows in (20, 90))
+    atoms[30:] = atoms[random.integers(3, size=60)] + apart * atoms[30:]
+    signals, atoms = (unit_rows(each).astype(dtype) for each in (signals, atoms))
+    codes = sparse_encode(signals, atoms, lam)
+    assert codes.has_sorted_indices
+    assert_optimal(signals, atoms, codes.toarray(), lam, False, 5e-5 if dtype is np.float32 else 1e-8)
+
+
 def test_a_code_is_the_same_alone_and_in_a_batch():
-    signals, atoms = problem(signals=200)
-    assert (sparse_encode(signals[77:78], atoms, 0.15) != sparse_encode(signals, atoms, 0.15)[77]).nnz == 0
+    signals, atoms = problem(signals=2100)
+    assert (
+        sparse_encode(signals[2077:2078], atoms, 0.15) != sparse_encode(signals, atoms, 0.15)[2077]
+    ).nnz == 0
 
 
 def test_each_pass_comes_closer_to_the_optimum():
