@@ -1,6 +1,6 @@
 """Training for one label an image: a dictionary a class (Eq. 6-10), and the classifier above them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ from dasc_ros.classification.learner import extend_classifier
 from dasc_ros.classification.vocabularies import Examples
 from dasc_ros.features.sift.extraction import extract_features
 from dasc_ros.learning.clutter import dead_leaves
-from dasc_ros.learning.dictionaries import learn_dictionaries, require_features
+from dasc_ros.learning.dictionaries import Dictionary, learn_dictionaries, require_features
 from dasc_ros.learning.image_features import LazyFeatures, image_features, whole_images
 from dasc_ros.model import Model, TaughtClass
 from dasc_ros.records import Array, ClassReport, Dataset, Progress
@@ -33,10 +33,8 @@ def learn_whole_images(model: Model, dataset: Dataset, progress: Progress) -> Mo
     if model.classifier:
         rows = np.array([model.classes.index(name) for name in dataset.classes])[labels]
         examples = Examples(described, rows, features, atoms, model.settings, progress)
-        clutter = replace(
-            examples, images=[partial(_clutter, model, seed) for seed in range(_CLUTTER_IMAGES)]
-        )
-        classifier: Classifier | None = extend_classifier(model.classifier, examples, clutter)
+        strangers = replace(examples, images=_strangers(model, dataset))
+        classifier: Classifier | None = extend_classifier(model.classifier, examples, strangers)
     else:
         classifier = learn_classifier(described, labels, features, atoms, model.settings, progress)
     if classifier and not model.settings.detect:
@@ -59,12 +57,21 @@ def _with_images(
     taught = [model.by_name[name] for name in names]
     pools = dict(zip(names, map(_with_old_atoms, taught, features, counts), strict=True))
     model = with_tuned_settings(model, pools, progress)
-    dictionaries = learn_dictionaries(pools, model.dictionaries, model.settings, progress)
+    dictionaries = _dictionaries_for(pools, model, progress)
     changed = []
     for each, count in zip(taught, counts, strict=True):
         report = ClassReport(each.name, each.report.views + count, len(pools[each.name]), None)
         changed.append(replace(each, report=report, dictionary=dictionaries[each.name]))
     return model.with_classes(changed)
+
+
+def _dictionaries_for(pools: Mapping[str, Array], model: Model, progress: Progress) -> dict[str, Dictionary]:
+    """A full dictionary goes on from its atoms: a fresh start from a sample would lose half of them."""
+    known, settings = model.dictionaries, model.settings
+    full = {name: pools[name] for name in pools if name in known and len(known[name].atoms) == settings.atoms}
+    others = {name: pool for name, pool in pools.items() if name not in full}
+    learned = learn_dictionaries(others, known, settings, progress)
+    return learned | learn_dictionaries(full, {**known, **learned}, settings, progress, refine=True)
 
 
 def _with_old_atoms(taught: TaughtClass, features: Array, count: int) -> Array:
@@ -84,6 +91,17 @@ def _with_recalls(model: Model, recalls: Sequence[float | None]) -> Model:
     return model.with_classes(
         [replace(each, report=replace(each.report, recall=recall)) for each, recall in pairs]
     )
+
+
+def _strangers(model: Model, dataset: Dataset) -> list[Callable[[], Described]]:
+    """Images of no class: generated clutter, and the new ones on their sides and in other colours."""
+    disguised, _ = whole_images(dataset, model.whitening, model.settings, model.describer, _disguised)
+    clutter = [partial(_clutter, model, seed) for seed in range(_CLUTTER_IMAGES)]
+    return [*clutter, *(partial(_described, image) for image in disguised)]
+
+
+def _disguised(image: Array) -> Array:
+    return np.rot90(np.roll(image, 1, axis=-1))
 
 
 def _clutter(model: Model, seed: int) -> Described:

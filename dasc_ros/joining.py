@@ -13,6 +13,7 @@ from dasc_ros.detection.patches.outlines import fine_outline, rough_outline
 from dasc_ros.detection.patches.verdicts import NO_FIND, Verdicts
 from dasc_ros.features.patches.pictures import picture_of, without_colour
 from dasc_ros.features.patches.weights import PATCH
+from dasc_ros.features.sift.colour import has_usable_colour
 from dasc_ros.geometry.clipping import clip_polygon
 from dasc_ros.model import Model
 from dasc_ros.records import NO_CLUSTER, NO_LABEL, Array, Detection, Features, Result
@@ -48,7 +49,8 @@ class Joiner:
     def examine(self, image: Array, scale: float, by_corners: Result) -> Examined:
         """`scale` is SIFT's working scale, and `by_corners` holds its finds down to FAINTEST_FIND."""
         picture = picture_of(image, scale)
-        if not self._settings.colour_weight:
+        knows_colour, has_colour = self._settings.colour_weight > 0, has_usable_colour(cv2.pyrDown(picture))
+        if not (knows_colour and has_colour):
             picture = without_colour(picture)
         to_input = np.divide(image.shape[1::-1], picture.shape[1::-1])
         finds = by_corners.detections
@@ -56,6 +58,7 @@ class Joiner:
             np.array([self._owners[each.label] for each in finds], int),
             np.array([each.score for each in finds]),
             np.reshape([each.box for each in finds], (-1, 4)) / np.tile(to_input, 2),
+            are_enough=knows_colour and not has_colour,
         )
         coded = self._finder.code(picture)
         return Examined(picture, to_input, coded, corners, self._finder.inspect(picture, coded, corners))

@@ -12,9 +12,9 @@ from dasc_ros import Model, Recognizer, Settings, train
 from dasc_ros.editing import add_classes, remove_class
 from dasc_ros.errors import ModelError
 from dasc_ros.geometry.boxes import overlaps
-from dasc_ros.io.datasets import read_dataset
-from dasc_ros.records import Dataset
+from dasc_ros.records import Instance, Photo
 from tools import rendering
+from tools.photo_sets import dataset_of
 from tools.rendering import Placement
 
 
@@ -129,15 +129,23 @@ def test_a_file_whose_parts_do_not_fit_is_refused(deep, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["paper", "categories"])
-def test_whole_images_are_named_by_patches(network_weights, class_folders, products, preset, tmp_path):
-    views = read_dataset(class_folders)
-    settings = Settings.preset(preset).changed({"patches": True, "atoms": 64, "codewords": 128})
-    train(Dataset(views.classes, views.samples[::2]), settings).save(tmp_path / "whole.dasc")
-    recognizer = Recognizer.load(tmp_path / "whole.dasc")
-    for product in products:
-        scene = rendering.render([Placement(product, yaw=15)], seed=11)
+def test_whole_images_are_named_by_patches(network_weights, products, preset, tmp_path):
+    def pictures(seed):
+        scene = rendering.render([Placement(products[seed % 3], yaw=20 * seed)], seed=seed)
         left, top, right, bottom = map(int, scene.objects[0].box)
-        assert recognizer.recognize(scene.image[top:bottom, left:right]).label == product.name
+        carton = scene.image[top:bottom, left:right]
+        return {
+            "carton": carton,
+            "one": rendering.backdrop(2 * seed),
+            "other": rendering.backdrop(2 * seed + 1),
+        }
+
+    photos = [Photo(image, (Instance(name),)) for seed in range(5) for name, image in pictures(seed).items()]
+    settings = Settings.preset(preset).changed({"patches": True, "atoms": 64, "codewords": 128})
+    train(dataset_of(photos), settings).save(tmp_path / "whole.dasc")
+    recognizer = Recognizer.load(tmp_path / "whole.dasc")
+    for name, image in pictures(8).items():
+        assert recognizer.recognize(image).label == name
 
 
 def test_the_default_preset_imports_nothing_of_the_extra():

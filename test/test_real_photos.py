@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import trimesh
 
-from dasc_ros import Recognizer, train
+from dasc_ros import Intrinsics, Recognizer, train
 from dasc_ros.detection.depth import locate
 from dasc_ros.evaluation.contenders import ModelContender
 from dasc_ros.evaluation.evaluate import evaluate
 from dasc_ros.evaluation.truth import NO_OBJECTS, open_truth
+from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.geometry.rigid import moved
 
 
@@ -43,15 +44,25 @@ def test_real_depth_gives_boxes_that_fit_and_positions_on_the_objects(shared_dat
     recognizer, folder = Recognizer(train(shared_data / "ycb/views")), shared_data / "poses"
     frames = json.loads((folder / "test/poses.json").read_text())
 
+    meshes = {
+        name: trimesh.load(folder / f"meshes/{name}/textured.obj", force="mesh", skip_materials=True)
+        for name in ("sugar_box", "power_drill")
+    }
+
     def position(frame, name):
+        """The object's true points, and the position of the detection that lies on it."""
         image = cv2.imread(str(folder / f"test/{frame}.jpg"))
         depth = cv2.imread(str(folder / f"test/{frame}_depth.png"), cv2.IMREAD_UNCHANGED) / 1000
         result = recognizer.recognize(image, min_score=0)
-        best = [each.label for each in result.detections].index(name)
-        return locate(result, depth, frames[frame]["K"], (640, 480))[best]
+        points = moved(meshes[name].vertices, np.array(frames[frame]["poses"][name]))
+        pixels = Intrinsics(frames[frame]["K"]).project(points)
+        fits = overlaps([*pixels.min(axis=0), *pixels.max(axis=0)], [each.box for each in result.detections])[
+            0
+        ]
+        best = (fits * [each.label == name for each in result.detections]).argmax()
+        return points, locate(result, depth, frames[frame]["K"], (640, 480))[best]
 
-    sugar = position("rgbd_0049", "sugar_box")
+    _, sugar = position("rgbd_0049", "sugar_box")
     assert sorted(sugar.size) == pytest.approx([0.038, 0.089, 0.175], abs=0.015)
-    drill = trimesh.load(folder / "meshes/power_drill/textured.obj", force="mesh", skip_materials=True)
-    surface = moved(drill.vertices, np.array(frames["rgbd_0050"]["poses"]["power_drill"]))
-    assert np.linalg.norm(surface - position("rgbd_0050", "power_drill").centre, axis=1).min() < 0.01
+    surface, drill = position("rgbd_0050", "power_drill")
+    assert np.linalg.norm(surface - drill.centre, axis=1).min() < 0.01

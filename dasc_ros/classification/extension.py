@@ -15,22 +15,22 @@ from dasc_ros.records import Array
 
 _AGAINST = -1.0  # the answer for a class that an image does not show
 _BLANK = {"weights": 0.0, "biases": _AGAINST, "recalls": np.nan, "means": 0.0, "counts": 0}  # a class's row
-# Clutter lies far further from real images than their means do, so a new class would claim too much.
-# Half a step evened out the errors on old and new classes, on Caltech-101.
-_STEP_WITHOUT_MEANS = 0.5
+# Strangers lie further from the old images than their means do, so a new class would claim too much.
+# This part of a step evened out the errors on old and new classes, on Caltech-101.
+_STEP_WITHOUT_MEANS = 0.8
 
 
 def extend_svm(
-    svm: LinearSvm, vectors: Array, labels: Array, cost: float, clutter: Callable[[], Array]
+    svm: LinearSvm, vectors: Array, labels: Array, cost: float, strangers: Callable[[], Array]
 ) -> LinearSvm:
-    """`labels` may go beyond the known classes. `clutter` gives vectors that stand in for unknown means."""
+    """`labels` may go beyond the known classes. The `strangers` stand in for unknown means."""
     svm = _with_room(svm, labels.max() + 1)
     assert svm.means is not None and svm.counts is not None
     vectors = vectors.astype(np.float32)
     anchors = svm.means[svm.counts > 0].astype(np.float32)
     step = 1.0
     if (svm.weights.any(axis=1) & (svm.counts == 0)).any():
-        anchors = np.concatenate([anchors, clutter()])
+        anchors = np.concatenate([anchors, strangers()])
         step = _STEP_WITHOUT_MEANS
     targets = np.where(labels[:, None] == np.arange(len(svm.biases)), 1.0, _AGAINST)
     errors = np.zeros((len(vectors) + len(anchors), len(svm.biases)))

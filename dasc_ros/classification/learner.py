@@ -36,10 +36,10 @@ def learn_classifier(
         return Classifier(vocabularies, learn_svm(vectors, labels, settings, progress))
 
 
-def extend_classifier(known: Classifier, examples: Examples, clutter: Examples) -> Classifier:
-    """With more images, also of new classes. `clutter` is described only if it is needed."""
+def extend_classifier(known: Classifier, examples: Examples, strangers: Examples) -> Classifier:
+    """With more images, also of new classes. `strangers` are described only if they are needed."""
     vectors = _image_vectors(examples, known.vocabularies)
-    stand_ins = partial(_image_vectors, clutter, known.vocabularies)
+    stand_ins = partial(_image_vectors, strangers, known.vocabularies)
     svm = extend_svm(known.svm, vectors, examples.labels, examples.settings.svm_cost, stand_ins)
     return replace(known, svm=svm)
 

@@ -51,6 +51,8 @@ def learn_dictionaries(
 
     With `refine`, each class's known atoms get one more round.
     """
+    if not features:
+        return {}
     moments = {name: each.moment for name, each in known.items()}
     moments |= {name: second_moment(rows) for name, rows in features.items()}
     everything = np.sum(sorted(moments.values(), key=np.trace), axis=0)  # in an order that no name decides

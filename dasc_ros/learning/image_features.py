@@ -24,6 +24,7 @@ def whole_images(
     whitening: Whitening | None,
     settings: MethodSettings,
     describer: PatchDescriber | None = None,
+    alter: Callable[[Array], Array] = np.asarray,
 ) -> tuple[list[LazyFeatures], Array]:
     """For each labelled object, a call that gives its features' positions, as fractions, and their
     descriptors; and its class's index. A labelled box is cropped, and counts as a whole image."""
@@ -31,8 +32,8 @@ def whole_images(
     @lru_cache(maxsize=16)  # a photo's objects are asked for in turn
     def crops(number: int) -> list[Array]:
         photo = dataset.samples[number].load()
-        whole = (_crop(photo, instance) for instance in photo.objects)
-        return [rescaled(np.array(image), min(working_scale(image.shape, settings), 1)) for image in whole]
+        whole = (alter(_crop(photo, instance)) for instance in photo.objects)
+        return [rescaled(image.copy(), min(working_scale(image.shape, settings), 1)) for image in whole]
 
     @lru_cache(maxsize=_REMEMBERED if settings.patches_alone else 0)
     def features(number: int, at: int) -> tuple[Array, Array]:

@@ -132,7 +132,7 @@ def damaged(classifier):
         np.ones(()),
     ):
         yield replace(classifier, vocabularies=(replace(first, words=words), second))
-    for wrong in (None, replace(whitening, mean=whitening.mean[1:])):
+    for wrong in (None, whitening._replace(mean=whitening.mean[1:])):
         yield replace(classifier, vocabularies=(replace(first, whitening=wrong), second))
     for weights in (svm.weights[1:], svm.weights[:, 1:], svm.weights * np.nan, svm.weights.ravel()):
         yield replace(classifier, svm=replace(svm, weights=weights))

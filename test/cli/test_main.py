@@ -101,7 +101,8 @@ REFUSALS = {
 
 def test_bad_input_gets_one_line_and_changes_no_file(dasc, workplace):
     def files():
-        return {path: path.stat().st_mtime_ns if path.is_file() else None for path in workplace.rglob("*")}
+        paths = set(workplace.rglob("*")) - {workplace / ".m.dasc.lock"}  # removing a lock would be a race
+        return {path: path.stat().st_mtime_ns if path.is_file() else None for path in paths}
 
     before = files()
     for command, cause in REFUSALS.items():

@@ -62,4 +62,5 @@ def test_with_no_edge_to_follow_it_stays_where_the_view_lies():
 def test_the_box_follows_the_outline_unless_the_object_is_faint():
     for chance, expected in [(0.9, BOX), (0.01, BOX + SHIFT * 2)]:
         judged, outlines = traced(photo(), chance)
-        assert drawn_to_outlines(judged, outlines, 1.0, (320, 240)).boxes[0] == pytest.approx(expected, abs=4)
+        (box,) = drawn_to_outlines(judged, outlines, 1.0, (320, 240)).boxes
+        assert box == pytest.approx(expected, abs=4.5)  # one step along a ray

@@ -70,11 +70,11 @@ def test_a_shown_objects_frame_is_the_middle_and_the_axes_of_its_box(first_turn,
         assert np.allclose(np.abs(frame[:3, :3]), [[0, 1, 0], [1, 0, 0], [0, 0, 1]], atol=0.06)
 
 
-def test_the_frame_stays_put_when_views_are_added(first_turn, showing, meshes, tmp_path):
+def test_the_frame_stays_put_when_views_are_added(first_turn, showing, meshes, products, tmp_path):
     both = add_classes(first_turn, lesson_of(showing[:EMPTY] + showing[EMPTY + 15 :], tmp_path))
     before, after = (each.shapes["cocoa"].surface.points for each in (first_turn, both))
     assert len(after) > 1.05 * len(before)  # the lid and the bottom
-    assert np.allclose(np.ptp(after, axis=0), np.ptp(before, axis=0), atol=0.008)
+    assert np.allclose(np.ptp(after, axis=0), sorted(products[0].size, reverse=True), atol=0.008)
     for old, new in zip(*(frames_in(each, meshes["cocoa"]) for each in (first_turn, both)), strict=True):
         assert np.linalg.norm(old[:3, 3] - new[:3, 3]) < 0.006 and angle_between(old, new) < 0.035
 

@@ -37,6 +37,7 @@ class CornerFinds(NamedTuple):
     owners: Array
     chances: Array
     boxes: Array
+    are_enough: bool = False  # never overruled: so in a grey frame, where the gallery lacks its colours
 
 
 class Inspected(NamedTuple):

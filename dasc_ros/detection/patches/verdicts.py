@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from dasc_ros.detection.patches.evidence import CornerFinds, Inspected, evidence_for
 from dasc_ros.detection.scoring import left_by_rivals
@@ -17,7 +17,7 @@ _PROPOSED_SHARE = 0.3  # of a box; the rest is its mask's
 _CORNER_SHARE = 0.5  # of a box, if the corners are sure of one that agrees
 _AGREEING = 0.45
 _CLASSES_TRIED = 2  # for each candidate
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE, _SUREST = 1e-3, 0.999
 _SMALLEST_SIDE = 4  # pixels
 
 
@@ -53,8 +53,11 @@ def reach_verdicts(
     """`offsets` are each class's calibration, in log-odds."""
     boxes = blended_boxes(seen, corners)
     odds = np.zeros(seen.responses.shape)
-    for name, evidence in evidence_for(seen, boxes, corners).items():
-        odds += weights.get(name, 0.0) * evidence
+    evidence = evidence_for(seen, boxes, corners)
+    for name, values in evidence.items():
+        odds += weights.get(name, 0.0) * values
+    if corners.are_enough:
+        odds = np.maximum(odds, logit(np.minimum(evidence["corners"], _SUREST)) - offsets)
     odds[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) < _SMALLEST_SIDE] = -np.inf
     tried = np.argsort(-odds, axis=1, kind="stable")[:, :_CLASSES_TRIED]
     rows, owners = np.indices(tried.shape)[0].ravel(), tried.ravel()

@@ -112,7 +112,8 @@ def embed(measured: Measurements, whitening: Whitening | None, settings: Feature
         return measured.sift
     if whitening is None:
         whitening = Whitening(np.zeros(SIFT_SIZE, np.float32), np.empty((0, SIFT_SIZE), np.float32))
-    out = np.empty((len(measured), descriptor_width(settings)), np.float32)
+    width = whitening.projection.shape[1] + COLOUR_SIZE * (settings.colour_weight > 0)
+    out = np.empty((len(measured), width), np.float32)
     split_rows(
         _embed, len(out), measured.sift, measured.colours, whitening, settings.colour_weight, out, least=512
     )

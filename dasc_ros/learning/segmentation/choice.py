@@ -15,6 +15,7 @@ from dasc_ros.records import Array
 _SURE, _VERY_SURE = 0.6, 0.75  # of an occurrence's expected IoU
 _MOST = 0.75  # the share of a class's photos that speaks for all
 _CONTAINED = 0.8  # of an outline's area
+_IN_PLACE = 0.65  # the IoU of an object's outlines in two photos
 _FEWEST_WITNESSES = 3
 _SAME_COLOURS = 0.7  # the Bhattacharyya coefficient
 _CAMERA_SIDE = 320  # smaller pictures that look like crops are crops
@@ -49,7 +50,7 @@ class _Candidates(NamedTuple):
 
     @property
     def agreement(self) -> float:
-        return float((self.best & self.staged.mask).sum() / (self.best | self.staged.mask).sum())
+        return _overlap(self.best, self.staged.mask)
 
     def share_in(self, mask: Array) -> float:
         return float((self.best & mask).sum() / max(self.best.sum(), 1))
@@ -75,7 +76,7 @@ def choose_outlines(
     if _are_crops(photos, has_seeds):
         return [Guess([photo.staged.mask], is_confirmed=photo.fit > BELIEVED) for photo in photos]
     if np.mean([each.basis not in (Basis.FRAMING, Basis.CROP) for each in staged]) >= _MOST:
-        return list(map(_on_a_stage, photos))
+        return [_on_a_stage(photo, photos) for photo in photos]
     return _in_clutter(photos, has_seeds)
 
 
@@ -85,16 +86,24 @@ def _are_crops(photos: Sequence[_Candidates], has_seeds: bool) -> bool:
     return photos[0].staged.basis is Basis.CROP and not has_seeds and sum(small) <= len(small) / 2
 
 
-def _on_a_stage(photo: _Candidates) -> Guess:
+def _on_a_stage(photo: _Candidates, photos: Sequence[_Candidates]) -> Guess:
     """The staged guess is the more exact, unless it took another thing that stands there too."""
     if photo.fit > _SURE and photo.share_in(photo.staged.foreground) > _CONTAINED:
         is_another_thing = photo.share_in(photo.staged.mask) < 0.5 and not photo.staged.is_alone
         if is_another_thing:
             return _recurring(photo)
     # An object that hardly moves hides the same part of the scene in all photos, and passes for it.
-    if photo.staged.basis is Basis.OWN_SCENE and photo.fit > _VERY_SURE and photo.agreement > 0.4:
-        return _recurring(photo)
-    return Guess([photo.staged.mask])
+    is_clear = photo.staged.basis is Basis.OWN_SCENE and photo.fit > _VERY_SURE and photo.agreement > 0.4
+    return _recurring(photo) if is_clear and _stays_put(photo, photos) else Guess([photo.staged.mask])
+
+
+def _stays_put(photo: _Candidates, photos: Sequence[_Candidates]) -> bool:
+    masks = [each.best for each in photos if each.occurrences and each.picture.shape == photo.picture.shape]
+    return bool(np.median([_overlap(photo.best, mask) for mask in masks]) > _IN_PLACE)
+
+
+def _overlap(first: Array, second: Array) -> float:
+    return float((first & second).sum() / max((first | second).sum(), 1))
 
 
 def _in_clutter(photos: Sequence[_Candidates], has_seeds: bool) -> list[Guess]:
