@@ -35,7 +35,7 @@ ROUNDS = (
     Round(poses=8, matched=2, least_angle=0.2, effort=_MIDDLING),
     Round(poses=3, matched=0, least_angle=0.1, effort=_FINE),
 )
-LIKELY = 0.7  # on rendered heaps, over nine in ten of the poses with at least this chance are within 2 cm
+LIKELY = 0.5  # on rendered heaps, over nine in ten of the poses with at least this chance are within 2 cm
 _PLAIN_CASE = 0.9  # a chance at which a pose from matches needs no rivals
 _MANY_MATCHES = 10.0  # their weight; with less, they seldom make a plain case
 _DOUBTFUL, _SAME_BOX = 0.8, 0.95  # under this chance and this overlap, the detection's box may have misled

@@ -28,6 +28,8 @@ _NEAR_SHARE = 0.5  # of the collages
 _MOST_ENLARGED = 1.8
 _SHARP = 100  # pixels: pieces under this size are picked less often
 _MOST_HIDDEN = 0.3  # of an object, by one pasted over it
+_HARSH_SHARE, _SHADOW_SHARE = 0.25, 0.6  # of the pasted objects
+_SHADOW_REACH = 0.15  # of an object's size
 _GREY_SHARE = 0.08  # of the collages, for cameras without colour
 
 
@@ -61,14 +63,15 @@ def collage(
     if pieces and random.random() < _NEAR_SHARE:
         near = pieces.pop()
         scene = _with_row(scene, near.origin, _posed(near, random.uniform(*_NEAR_SIZES), random), 1, random)
-    for piece in pieces[:_STRANGERS]:
-        shape = _posed(piece, _usual_size(piece, random), random)
-        filling = cv2.resize(texture((140, 140), random), shape.mask.shape[::-1])
-        scene = _with_row(scene, None, replace(shape, image=filling), 1, random)
+    strangers = [_stranger_like(piece, random) for piece in pieces[:_STRANGERS]]
+    for stranger in strangers[1:]:
+        scene = _with_row(scene, None, stranger, 1, random)
     for piece in pieces:
         copies = random.choice([1, 2, 3], p=[0.8, 0.14, 0.06])
         cutout = _posed(piece, _usual_size(piece, random), random)
         scene = _with_row(scene, piece.origin, cutout, copies, random)
+    for stranger in strangers[:1]:  # in front
+        scene = _with_row(scene, None, stranger, 1, random)
     picture = relit(scene.picture, random)
     is_grey = random.random() < _GREY_SHARE or not has_colour
     return replace(scene, picture=brightened(without_colour(picture) if is_grey else picture))
@@ -77,6 +80,11 @@ def collage(
 def _pick(pieces: Sequence[Piece], random: np.random.Generator) -> Piece:
     weights = np.minimum([each.size for each in pieces], _SHARP)
     return pieces[random.choice(len(pieces), p=weights / weights.sum())]
+
+
+def _stranger_like(piece: Piece, random: np.random.Generator) -> Cutout:
+    shape = _posed(piece, _usual_size(piece, random), random)
+    return replace(shape, image=cv2.resize(texture((140, 140), random), shape.mask.shape[::-1]))
 
 
 def _usual_size(piece: Piece, random: np.random.Generator) -> float:
@@ -94,9 +102,29 @@ def _posed(piece: Piece, size: float, random: np.random.Generator) -> Cutout:
     cutout, _ = warped(Cutout(relit(image, random), mask, True), linear)
     left, top, right, bottom = map(int, mask_box(cutout.mask) or (0, 0, 1, 1))
     window = np.s_[top:bottom, left:right]
-    light = cv2.resize(random.uniform(0.75, 1.3, (2, 2)), (right - left, bottom - top))
-    shaded = (cutout.image[window] * light[..., None]).clip(0, 255).astype(np.uint8)
-    return Cutout(shaded, cutout.mask[window], True)
+    return Cutout(_lit(cutout.image[window], random), cutout.mask[window], True)
+
+
+def _lit(image: Array, random: np.random.Generator) -> Array:
+    """Unevenly, and now and then so harshly that colours burn out."""
+    light = cv2.resize(random.uniform(0.75, 1.3, (2, 2)), image.shape[1::-1])[..., None]
+    if random.random() > _HARSH_SHARE:
+        return (image * light).clip(0, 255).astype(np.uint8)
+    glare = cv2.resize(random.normal(-40, 80, (4, 4)), image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    contrasted = 128 * (image / 128) ** random.uniform(1, 1.6) * random.uniform(1, 1.9)
+    return (contrasted * light + glare.clip(0)[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def _cast_shadow(picture: Array, window: Window, mask: Array, random: np.random.Generator) -> None:
+    """Or the outliner would take a real shadow for a part of its object."""
+    size, (down, across) = np.count_nonzero(mask) ** 0.5, window
+    corner = (across.start, down.start) + random.normal(0, _SHADOW_REACH * size, 2)
+    cover = cv2.warpAffine(
+        mask.astype(np.float32), np.c_[np.eye(2), corner], picture.shape[1::-1], flags=cv2.INTER_NEAREST
+    )
+    blur = int(size * random.uniform(0.03, 0.2)) + 1
+    shade = 1 - random.uniform(0.2, 0.7) * cv2.blur(cover, (blur, blur))
+    picture[:] = cv2.multiply(picture, cv2.merge([shade] * 3), dtype=cv2.CV_8U)
 
 
 def _with_row(
@@ -120,6 +148,8 @@ def _with_row(
         return scene
     for window, part in parts:
         if box := mask_box(part.mask):
+            if random.random() < _SHADOW_SHARE:
+                _cast_shadow(scene.picture, window, part.mask, random)
             scene.picture[window] = pasted(part, scene.picture[window])
             scene.owners[window][part.mask > 0] = NOBODY if origin is None else len(scene.origins)
             if origin is not None:
