@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>dasc_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Recognises objects from a few dozen views each, by sparse coding of corner features.</description>
   <maintainer email="maintainers@users.noreply.dascros.example">Dascros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -14,7 +14,7 @@ def requirements():
 
 setup(
     name="dasc_ros",
-    version="0.1.0",
+    version="0.2.0",
     description="Recognises objects from a few dozen views each, by sparse coding of corner features.",
     maintainer="Dascros maintainers",
     maintainer_email="maintainers@users.noreply.dascros.example",

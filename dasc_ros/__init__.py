@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dasc_ros.threads import set_threads
     from dasc_ros.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DascError",
     "Intrinsics",
