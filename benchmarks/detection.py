@@ -1,6 +1,7 @@
 """Detection accuracy on the test splits, beside the keypoint matchers."""
 
 import argparse
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
@@ -23,6 +24,9 @@ from dasc_ros.records import Dataset, Instance, Photo, Result, Sample
 from tools.rendering import products, write_class_folders
 
 Judged = list[tuple[Match, Result]]
+
+SETS = {"groceries": "train", "tabletop": "train", "ycb": "views"}  # with the split to train on
+COLUMNS = ("AP50", "Precision", "Recall", "Feature precision", "Feature recall", "False a frame")
 
 
 def _changed(dataset: Dataset, classes: tuple[str, ...], outlines: bool = True) -> Dataset:
@@ -108,24 +112,38 @@ def print_sizes(judged: Judged) -> None:
         print_row(f"{low} to {high}", own.sum(), f"{hits[own].mean():.2f}")
 
 
+def in_two_lots(dataset: Dataset) -> Model:
+    """Every fourth photo is added to a model of the others."""
+    first = [each for at, each in enumerate(dataset.samples) if at % 4]
+    earlier = trained("groceries_15", replace(dataset, samples=first))
+    return add_classes(earlier, replace(dataset, samples=dataset.samples[::4]))
+
+
+def groceries_otherwise(data: Path) -> Iterator[tuple[str, Model]]:
+    dataset = read_dataset(data / "groceries/train")
+    yield "From boxes alone", trained("groceries_boxes", _changed(dataset, dataset.classes, outlines=False))
+    yield "15 photos a class, and 5 added", in_two_lots(dataset)
+    earlier, late = without_four_classes(dataset)
+    yield "20 classes, and 4 added", reduce(add_classes, late, earlier)
+    yield "With 200 rendered cartons added", with_cartons(trained("groceries", dataset))
+    yield (
+        "With 200 classes of real photos added",
+        with_photos(trained("groceries", dataset), data / "caltech101"),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--no-rivals", action="store_true", help="leave out the matchers, which take longest")
     options, runs = parser.parse_args(), {}
-    for name, split in (("groceries", "train"), ("ycb", "views")):
+    for name, split in SETS.items():
         dataset = read_dataset(options.data / name / split)
         row = partial(report, test=options.data / name / "test", empty=options.data / "no_objects")
-        print_head(
-            f"`{name}`", "AP50", "Precision", "Recall", "Feature precision", "Feature recall", "False a frame"
-        )
+        print_head(f"`{name}`", *COLUMNS)
         runs[name] = row("dasc_ros", answers_of(trained(name, dataset)))
-        if name == "groceries":
-            boxed = _changed(dataset, dataset.classes, outlines=False)
-            row("dasc_ros, from boxes alone", answers_of(trained("groceries_boxes", boxed)))
-            earlier, late = without_four_classes(dataset)
-            row("dasc_ros, 20 classes and 4 added", answers_of(reduce(add_classes, late, earlier)))
-            row("dasc_ros, with 200 rendered cartons added", answers_of(with_cartons(trained(name, dataset))))
+        for title, model in groceries_otherwise(options.data) if name == "groceries" else ():
+            row(title, answers_of(model))
         if not options.no_rivals:
             row("Tuned matcher", boxes_alone(TunedMatcher(dataset).detect))
             row("Default matcher", boxes_alone(DefaultMatcher(dataset).detect))

@@ -30,7 +30,7 @@ from dasc_ros.geometry.boxes import overlaps
 from dasc_ros.records import Array, Photo
 
 # On held-out models, this blend with the first score did better than either alone, at the same recall.
-_TRUST, _LENIENCE = 0.8, 0.3
+_TRUST, _LENIENCE = 0.8, 0.15
 _NETWORKS = 3  # their mean is steadier than one
 _STRANGERS = 3  # the weight of a photo without a taught object: a robot sees many such
 _THINNING = 8  # a photo has thousands of matches

@@ -175,7 +175,7 @@ def _try_draft(
 ) -> dict[str, Trial]:
     offsets = {each.name: each.offset for each in draft.taught if each.name in names}
     recognize = partial(Recognizer(draft).recognize, min_score=0.01)  # fainter ones say nothing of the offset
-    return try_out(recognize, offsets, [photo.sample for photo in photos], progress)
+    return try_out(recognize, offsets, photos, progress)
 
 
 def _with_calibration(

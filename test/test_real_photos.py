@@ -27,9 +27,9 @@ def figures(model, folder, labels=None):
         (
             "groceries",
             "train",
-            {"ap50": 62, "precision": 0.85, "recall": 0.45, "feature_precision": 0.7, "feature_recall": 0.5},
+            {"ap50": 63, "precision": 0.87, "recall": 0.5, "feature_precision": 0.9, "feature_recall": 0.62},
         ),
-        ("ycb", "views", {"ap50": 72}),
+        ("ycb", "views", {"ap50": 76.5, "precision": 0.945, "recall": 0.635}),
     ],
     ids=["groceries", "ycb"],
 )
@@ -37,7 +37,7 @@ def test_objects_are_found_and_little_else(shared_data, tmp_path, name, split, f
     train(shared_data / name / split).save(tmp_path / "model")
     found = figures(tmp_path / "model", shared_data / name / "test")
     assert {key: found[key] for key in floors if found[key] < floors[key]} == {}
-    assert figures(tmp_path / "model", shared_data / "no_objects", NO_OBJECTS)["false_per_frame"] <= 0.03
+    assert figures(tmp_path / "model", shared_data / "no_objects", NO_OBJECTS)["false_per_frame"] <= 0.02
 
 
 def test_real_depth_gives_boxes_that_fit_and_positions_on_the_objects(shared_data):

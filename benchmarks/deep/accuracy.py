@@ -5,7 +5,7 @@ from functools import reduce
 from pathlib import Path
 
 from benchmarks.commands import print_head, print_row
-from benchmarks.detection import report, with_cartons, without_four_classes
+from benchmarks.detection import COLUMNS, SETS, report, with_cartons, without_four_classes
 from benchmarks.scoring import answers_of, figures, matches, trained
 from dasc_ros import Model
 from dasc_ros.editing import add_classes
@@ -14,10 +14,8 @@ from dasc_ros.records import Dataset
 
 
 def run(data: Path) -> None:
-    print_head(
-        "`deep`", "AP50", "Precision", "Recall", "Feature precision", "Feature recall", "False a frame"
-    )
-    for name, split in (("groceries", "train"), ("tabletop", "train"), ("ycb", "views")):
+    print_head("`deep`", *COLUMNS)
+    for name, split in SETS.items():
         model = trained(f"deep_{name}", data / name / split, patches=True)
         report(f"`{name}`", answers_of(model), data / name / "test", data / "no_objects")
 

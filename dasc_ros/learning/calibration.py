@@ -19,7 +19,9 @@ _RIGHT_OVERLAP = 0.5  # what a score promises
 _RIVAL = 0.25  # another class's score from which a confusion is worth telling
 _PRIOR_SPREAD = 0.6  # of the offset, before any photo is seen
 # Held-out photos can show that a class is often mistaken, but not that the world is as tidy as they are.
-_OFFSETS = np.linspace(-1.5, 0.3, 37)
+# On a blank backdrop they show nothing in its favour.
+_LEAST_OFFSET, _MOST_OFFSET = -1.5, 0.3
+_FEW_CORNERS = 20  # around a photo's objects
 
 
 class Split(NamedTuple):
@@ -55,6 +57,7 @@ class Trial:
     """One class's record on the held-out photos."""
 
     start: float = 0.0  # the offset that its detections had
+    clutter: float = 1.0  # the share of the photos with something else in them
     objects: int = 0
     chances: list[float] = field(default_factory=list)  # of its detections
     hits: list[bool] = field(default_factory=list)
@@ -79,10 +82,13 @@ class Trial:
 
     def offset(self) -> float:
         """The likeliest shift of the class's log-odds."""
-        shifts = _OFFSETS - self.start
+        if not self.chances:
+            return self.start
+        offsets = np.linspace(_LEAST_OFFSET, max(_MOST_OFFSET * self.clutter, self.start), 37)
+        shifts = offsets - self.start
         odds = logit(np.clip(self.chances, 1e-4, 1 - 1e-4)) + shifts[:, None]
         surprise = np.logaddexp(0, np.where(self.hits, -odds, odds)).sum(axis=1)
-        return round(float(_OFFSETS[np.argmin(surprise + (shifts / _PRIOR_SPREAD) ** 2 / 2)]), 2)
+        return round(float(offsets[np.argmin(surprise + (shifts / _PRIOR_SPREAD) ** 2 / 2)]), 2)
 
     def recall(self, min_score: float) -> float | None:
         calibrated = expit(logit(self.chances) + self.offset() - self.start)
@@ -93,7 +99,7 @@ class Trial:
 def try_out(
     recognize: Callable[[Array], Result],
     starts: Mapping[str, float],
-    samples: Sequence[Sample],
+    photos: Sequence[PhotoFeatures],
     progress: Progress,
 ) -> dict[str, Trial]:
     """For each class in `starts`, which gives the offset that `recognize` already applies to it."""
@@ -102,9 +108,10 @@ def try_out(
         photo = sample.load()
         return photo, recognize(photo.image).detections
 
-    trials = {name: Trial(start) for name, start in starts.items()}
-    answers = map_in_order(answered, samples)
-    for photo, detections in progress(answers, "Trying held-out photos", len(samples)):
+    clutter = sum(len(photo.surroundings) > _FEW_CORNERS for photo in photos) / max(len(photos), 1)
+    trials = {name: Trial(start, clutter) for name, start in starts.items()}
+    answers = map_in_order(answered, [photo.sample for photo in photos])
+    for photo, detections in progress(answers, "Trying held-out photos", len(photos)):
         shown = {each.label for each in photo.objects} | {each.label for each in detections}
         for name in trials.keys() & shown:
             trials[name].record(name, photo, detections)

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 from dasc_ros.learning.calibration import Trial, choose_held_out
 from dasc_ros.records import Detection, Instance, Photo
@@ -26,6 +27,10 @@ def test_false_detections_lower_a_classs_scores():
 
 def test_easy_photos_raise_them_only_a_little():
     assert 0 < trial_of(Detection("mug", 0.1, BOX)).offset() <= 0.3
+
+
+def test_photos_on_a_blank_backdrop_cannot_raise_them():
+    assert replace(trial_of(Detection("mug", 0.1, BOX)), clutter=0).offset() == 0
 
 
 def test_recall_and_rivals_are_counted():
