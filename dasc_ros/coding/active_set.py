@@ -97,7 +97,7 @@ def _longest_step(tableau: Tableau, size: int, sweeps: int, member: int) -> tupl
             other = np.uint64(at + lowest_bit(bits))
             bits &= bits - 1
             if row[other] > 0 and state[other] < step * row[other]:
-                step, blocker = max(state[other], 0.0) / row[other], np.int64(other)
+                step, blocker = max(state[other], 0.0) / row[other], int(np.int64(other))
     return step, blocker
 
 

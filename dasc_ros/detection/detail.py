@@ -65,7 +65,7 @@ def compare_detail(detail: Array, pyramid: Pyramid, placement: Array) -> DetailL
             other = seen_energies[row, column] + seen_floor
             weight = areas[row, column] * (1 - min(taught_floor / own, seen_floor / other))
             product = _best_product(taught, seen, row * _BLOCK, column * _BLOCK)
-            agreement += weight * min(product / np.sqrt(own * other), 1.0)
+            agreement += weight * min(float(product / np.sqrt(own * other)), 1.0)
             printed += weight
     return DetailLikeness(agreement / (printed + 1), printed / (areas.sum() + 1))
 

@@ -30,7 +30,7 @@ class FiledFeatures:
         return bool(
             is_array(self.counts, np.int32, atoms)
             and (self.counts >= 0).all()
-            and is_array(self.descriptors, np.int8, self.counts.sum(dtype=np.int64), width)
+            and is_array(self.descriptors, np.int8, int(self.counts.sum(dtype=np.int64)), width)
         )
 
 

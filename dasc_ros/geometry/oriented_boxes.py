@@ -68,7 +68,7 @@ def _best_turn(points: Array, up: Array) -> tuple[Array, float]:
     to_low = np.where(low > 0, np.abs(along - low), np.inf)
     to_high = np.where(high < 0, np.abs(along - high), np.inf)
     distances = np.minimum(to_low, to_high).min(axis=1).mean(axis=1)
-    noise = depth_noise(points[:, 2].mean())
+    noise = depth_noise(points[:, 2].mean(keepdims=True))
     misfits = (distances + noise) * (high - low + noise).prod(axis=(1, 2))
     return axes[misfits.argmin()].T, float(misfits.min())
 

@@ -47,7 +47,7 @@ def _whitening_fits(model: Model) -> bool:
     size, whitening = model.settings.whitened_size, model.whitening
     if whitening is None:
         return not size
-    return (
+    return bool(
         is_array(whitening.mean, np.float32, SIFT_SIZE)
         and is_array(whitening.projection, np.float32, SIFT_SIZE, size or -1)
         and max(abs(whitening.mean).max(), abs(whitening.projection).max()) < 1e6

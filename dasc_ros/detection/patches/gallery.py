@@ -34,7 +34,7 @@ class Gallery:
     keys: Array  # (entries, KEY_SIZE) float16
 
     def fits(self) -> bool:
-        return (
+        return bool(
             self.projection.fits(APPEARANCE_SIZE, PROJECTED_SIZE)
             and is_array(self.keys, np.float16, self.keys.size // KEY_SIZE, KEY_SIZE)
             and 0 < abs(self.keys).max(initial=0) < 2

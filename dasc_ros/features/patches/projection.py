@@ -20,7 +20,7 @@ class Projection:
         return projected / np.sqrt(np.einsum("ij,ij->i", projected, projected) + np.float32(1e-12))[:, None]
 
     def fits(self, inputs: int, outputs: int) -> bool:
-        return (
+        return bool(
             is_array(self.mean, np.float32, inputs)
             and is_array(self.matrix, np.float32, inputs, outputs)
             and max(abs(self.mean).max(), abs(self.matrix).max()) < _LARGEST

@@ -38,7 +38,11 @@ def yolo_lines(objects: Iterable[Instance], classes: Sequence[str], width: int, 
 def _polygon(mask: Array) -> Array | None:
     """Through the centres of the outermost pixels. None for a mask that is too thin to have one."""
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    parts = [cv2.approxPolyDP(each, _TOLERANCE * np.ptp(each, axis=0).max(), True)[:, 0] for each in contours]
+    sizes = [float(np.ptp(each, axis=0).max()) for each in contours]
+    parts = [
+        cv2.approxPolyDP(each, _TOLERANCE * size, True)[:, 0]
+        for each, size in zip(contours, sizes, strict=True)
+    ]
     parts = [points + 0.5 for points in parts if len(points) >= 3]
     return reduce(_bridged, parts) if parts else None
 

@@ -67,7 +67,7 @@ def collage(
     for stranger in strangers[1:]:
         scene = _with_row(scene, None, stranger, 1, random)
     for piece in pieces:
-        copies = random.choice([1, 2, 3], p=[0.8, 0.14, 0.06])
+        copies = int(random.choice([1, 2, 3], p=[0.8, 0.14, 0.06]))
         cutout = _posed(piece, _usual_size(piece, random), random)
         scene = _with_row(scene, piece.origin, cutout, copies, random)
     for stranger in strangers[:1]:  # in front
@@ -118,7 +118,7 @@ def _lit(image: Array, random: np.random.Generator) -> Array:
 def _cast_shadow(picture: Array, window: Window, mask: Array, random: np.random.Generator) -> None:
     """Or the outliner would take a real shadow for a part of its object."""
     size, (down, across) = np.count_nonzero(mask) ** 0.5, window
-    corner = (across.start, down.start) + random.normal(0, _SHADOW_REACH * size, 2)
+    corner = random.normal((across.start, down.start), _SHADOW_REACH * size)
     cover = cv2.warpAffine(
         mask.astype(np.float32), np.c_[np.eye(2), corner], picture.shape[1::-1], flags=cv2.INTER_NEAREST
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dasc_ros.learning.segmentation.pictures import Picture
+from dasc_ros.learning.segmentation.pictures import Picture, mask_overlap
 from dasc_ros.learning.segmentation.recurring.occurrences import BELIEVED, Occurrence
 from dasc_ros.learning.segmentation.recurring.signs import consensus
 from dasc_ros.learning.segmentation.recurring.windows import filled, shrinking, traced
@@ -50,7 +50,7 @@ class _Candidates(NamedTuple):
 
     @property
     def agreement(self) -> float:
-        return _overlap(self.best, self.staged.mask)
+        return mask_overlap(self.best, self.staged.mask)
 
     def share_in(self, mask: Array) -> float:
         return float((self.best & mask).sum() / max(self.best.sum(), 1))
@@ -83,7 +83,7 @@ def choose_outlines(
 def _are_crops(photos: Sequence[_Candidates], has_seeds: bool) -> bool:
     """Clutter too has detail up to the photo's edges."""
     small = [photo.best.mean() < _SMALL for photo in photos if photo.fit > BELIEVED]
-    return photos[0].staged.basis is Basis.CROP and not has_seeds and sum(small) <= len(small) / 2
+    return photos[0].staged.basis is Basis.CROP and not has_seeds and int(sum(small)) <= len(small) / 2
 
 
 def _on_a_stage(photo: _Candidates, photos: Sequence[_Candidates]) -> Guess:
@@ -99,11 +99,7 @@ def _on_a_stage(photo: _Candidates, photos: Sequence[_Candidates]) -> Guess:
 
 def _stays_put(photo: _Candidates, photos: Sequence[_Candidates]) -> bool:
     masks = [each.best for each in photos if each.occurrences and each.picture.shape == photo.picture.shape]
-    return bool(np.median([_overlap(photo.best, mask) for mask in masks]) > _IN_PLACE)
-
-
-def _overlap(first: Array, second: Array) -> float:
-    return float((first & second).sum() / max((first | second).sum(), 1))
+    return bool(np.median([mask_overlap(photo.best, mask) for mask in masks]) > _IN_PLACE)
 
 
 def _in_clutter(photos: Sequence[_Candidates], has_seeds: bool) -> list[Guess]:

@@ -62,6 +62,7 @@ def _nearest_piece(depth: Array, is_free: Array) -> Array | None:
     farthest = cv2.dilate(np.nan_to_num(depth), window)
     nearest = cv2.erode(np.nan_to_num(depth, nan=np.inf), window)
     is_smooth = is_free & (farthest - nearest < _JUMP * depth)
+    pieces: Array
     count, pieces = cv2.connectedComponents(is_smooth.view(np.uint8), connectivity=4)
     sizes = np.bincount(pieces[is_smooth], minlength=count)
     weights = np.exp(-4 * from_middle(depth.shape) ** 2) / depth**3

@@ -109,8 +109,14 @@ _COLOUR_BIN = np.digitize(
 )
 
 
+def mask_overlap(first: Array, second: Array) -> float:
+    """Intersection over union."""
+    return int((first & second).sum()) / max(int((first | second).sum()), 1)
+
+
 def main_part(mask: Array, weights: Array) -> Array:
     """The connected part of a mask that holds the most weight, with its holes filled."""
+    parts: Array
     count, parts = cv2.connectedComponents(mask.astype(np.uint8))
     if count == 1:
         return mask

@@ -84,7 +84,7 @@ def _weighed(photos: Sequence[ClassPhoto], links: Sequence[Sequence[Link]]) -> l
     for _ in range(_ROUNDS):
         recurrence = [_recurrence(photo, own) for photo, own in zip(photos, votes, strict=True)]
         far_ends = [[recurrence[link.other][link.other_features].mean() for link in own] for own in links]
-        high = np.quantile([end for ends in far_ends for end in ends] or [1], 0.9) + 1e-9
+        high = np.quantile([float(end) for ends in far_ends for end in ends] or [1.0], 0.9) + 1e-9
         votes = [
             [
                 vote._replace(weight=vote.link.confidence * vote.novelty * min(end / high, 1) ** 0.7)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dasc_ros.learning.segmentation.pictures import rim
+from dasc_ros.learning.segmentation.pictures import mask_overlap, rim
 from dasc_ros.learning.segmentation.recurring.cues import OWN_WEIGHT, Closeup, trusted_neighbours
 from dasc_ros.learning.segmentation.recurring.occurrences import Occurrence
 from dasc_ros.learning.segmentation.recurring.windows import SIDE, filled, size_of, window_around
@@ -63,7 +63,7 @@ def consensus(occurrence: Occurrence, outline: Array, others: Mapping[Occurrence
     mask = filled(window, outline)
     shared, total = 0.0, OWN_WEIGHT
     for other, from_there, weight in trusted_neighbours(occurrence):
-        shared += weight * _iou(mask, filled(window @ from_there, others[other]))
+        shared += weight * mask_overlap(mask, filled(window @ from_there, others[other]))
         total += weight
     return shared / total
 
@@ -84,7 +84,7 @@ def signs_of(cut: Cut, look: Look, others: Sequence[Look], labelled: Sequence[Lo
         company=np.log(OWN_WEIGHT + sum(each.weight for each in closeup.neighbours)),
         margin=chances[mask].mean() - chances[around].mean(),
         doubt=min((1 - np.abs(chances)).sum() / mask.sum(), 2),
-        steadiness=_iou(mask, closeup.mask),
+        steadiness=mask_overlap(mask, closeup.mask),
         on_edges=np.log((picture.contrast[border].mean() + 1) / (picture.contrast.mean() + 1)),
         cut_off=(rim((SIDE, SIDE), 0) | ~_eroded(closeup.shown))[border].mean(),
         size=np.log((size_of(outline) + 1) ** 2 / occurrence.photo.area),
@@ -94,13 +94,9 @@ def signs_of(cut: Cut, look: Look, others: Sequence[Look], labelled: Sequence[Lo
         odd_shape=weights @ [min(abs(look.elongation - each.elongation), 1) for each in others],
         has_labels=bool(labelled),
         label_weight=closeup.label_weight,
-        label_overlap=_iou(mask, closeup.labelled > 0),
+        label_overlap=mask_overlap(mask, closeup.labelled > 0),
     )
 
 
 def _eroded(mask: Array) -> Array:
     return cv2.erode(mask.astype(np.uint8), np.ones((3, 3), np.uint8), borderValue=0) > 0
-
-
-def _iou(first: Array, second: Array) -> float:
-    return float((first & second).sum() / max((first | second).sum(), 1))
