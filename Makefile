@@ -34,12 +34,13 @@ test-robot: $(ROBOT_VENV)/.installed $(ROBOT_VENV)/.messages
 	$(ROBOT_VENV)/bin/python -c "import cv_bridge"
 	$(ROBOT_VENV)/bin/python -m pytest $(PYTEST_ARGS)
 
-# The README's robot steps, on Ubuntu's package versions. Needs micromamba.
+# The README's robot steps on Ubuntu's package versions, and a wheel on the latest Python. Needs micromamba.
 test-install: venv
 	rm -rf out/sample
 	$(VENV)/bin/python -m tools.sample_data out/sample
 	.ci/robot-steps 22.04 3.10 out/sample
 	.ci/robot-steps 24.04 3.12 out/sample
+	.ci/pip-steps 3.15 out/sample
 
 venv: $(VENV)/.installed $(VENV)/.messages
 

@@ -141,10 +141,10 @@ def _whole_face(window: DepthWindow, is_object: Array, face: Plane) -> Array:
     )  # with the tail of the noise, or that would be its thickness
     is_covered = window.is_core & (heights > 1) & ~is_object
     is_hole = ~window.is_measured & window.is_clear_of_outline
-    holes: Array
     count, holes = cv2.connectedComponents(is_hole.view(np.uint8))
     # A small hole along the outline is as likely the background's.
-    is_large = np.bincount(holes[window.is_core], minlength=count) > 0.1 * window.is_core.sum()
+    core_areas = np.bincount(holes[window.is_core].astype(int), minlength=count)
+    is_large = core_areas > 0.1 * window.is_core.sum()
     hull = np.zeros(is_object.shape, np.uint8)
     cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(is_seen.view(np.uint8))), (1,))
     is_gap = is_covered | (is_hole & ((hull > 0) | is_large[holes]))

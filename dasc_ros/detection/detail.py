@@ -63,7 +63,7 @@ def compare_detail(detail: Array, pyramid: Pyramid, placement: Array) -> DetailL
         if areas[row, column] > 0:
             own = taught_energies[row, column] + taught_floor
             other = seen_energies[row, column] + seen_floor
-            weight = areas[row, column] * (1 - min(taught_floor / own, seen_floor / other))
+            weight = float(areas[row, column] * (1 - min(taught_floor / own, seen_floor / other)))
             product = _best_product(taught, seen, row * _BLOCK, column * _BLOCK)
             agreement += weight * min(float(product / np.sqrt(own * other)), 1.0)
             printed += weight

@@ -62,11 +62,11 @@ def _nearest_piece(depth: Array, is_free: Array) -> Array | None:
     farthest = cv2.dilate(np.nan_to_num(depth), window)
     nearest = cv2.erode(np.nan_to_num(depth, nan=np.inf), window)
     is_smooth = is_free & (farthest - nearest < _JUMP * depth)
-    pieces: Array
     count, pieces = cv2.connectedComponents(is_smooth.view(np.uint8), connectivity=4)
-    sizes = np.bincount(pieces[is_smooth], minlength=count)
+    owners = pieces[is_smooth].astype(int)
+    sizes = np.bincount(owners, minlength=count)
     weights = np.exp(-4 * from_middle(depth.shape) ** 2) / depth**3
-    merits = np.bincount(pieces[is_smooth], weights[is_smooth], count) * (sizes > _SMALLEST * depth.size)
+    merits = np.bincount(owners, weights[is_smooth], count) * (sizes > _SMALLEST * depth.size)
     if not merits.any():
         return None
     return (cv2.dilate((pieces == merits.argmax()).view(np.uint8), window) > 0) & is_free

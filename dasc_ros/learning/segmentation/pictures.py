@@ -116,11 +116,10 @@ def mask_overlap(first: Array, second: Array) -> float:
 
 def main_part(mask: Array, weights: Array) -> Array:
     """The connected part of a mask that holds the most weight, with its holes filled."""
-    parts: Array
     count, parts = cv2.connectedComponents(mask.astype(np.uint8))
     if count == 1:
         return mask
-    best = 1 + np.bincount(parts.ravel(), weights.ravel())[1:].argmax()
+    best = 1 + np.bincount(parts.ravel().astype(int), weights.ravel())[1:].argmax()
     outlines, _ = cv2.findContours(
         (parts == best).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
