@@ -51,15 +51,16 @@ def test_broken_frames_are_counted_and_logged_once_and_the_next_is_answered(
     assert node.output[logged:].count("dropping broken frames") <= 3
 
 
-def test_an_idle_node_checks_only_some_frames(client):
+def test_an_idle_node_checks_only_some_frames(start):
+    node, client = start()
+    node.ready()
     camera = client.camera()
-    before = values(client.status(lambda status: "idle" in status.message))
     for _ in range(30):
         camera.publish(Image(width=64, height=48, step=192, encoding="hsv8"))
         time.sleep(0.02)
-    after = values(client.status())
-    grown = {key: int(after[key]) - int(before[key]) for key in after if key.startswith("frames_")}
-    assert 0 < grown["frames_broken"] < (grown["frames_received"] - grown["frames_dropped"]) / 2
+    report = values(client.status())
+    received, dropped, broken = (int(report[f"frames_{key}"]) for key in ("received", "dropped", "broken"))
+    assert 0 < broken < (received - dropped) / 2
 
 
 def test_compressed_frames_are_answered_after_a_corrupt_one(client, change, image, recognizer, assert_same):
