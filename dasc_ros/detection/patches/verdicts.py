@@ -15,7 +15,7 @@ NO_FIND = -1
 
 _PROPOSED_SHARE = 0.3  # of a box; the rest is its mask's
 _CORNER_SHARE = 0.5  # of a box, if the corners are sure of one that agrees
-_AGREEING = 0.45
+_AGREEING, _TOUCHING = 0.45, 0.1  # overlaps of boxes
 _CLASSES_TRIED = 2  # for each candidate
 _NEGLIGIBLE, _SUREST = 1e-3, 0.999
 _SMALLEST_SIDE = 4  # pixels
@@ -41,10 +41,17 @@ def blended_boxes(seen: Inspected, corners: CornerFinds) -> Array:
 
 
 def drawn_to_corners(boxes: Array, corners: CornerFinds) -> Array:
+    """A mask runs on into a touching copy, which only the print tells apart. There the corners decide."""
     if not len(corners.boxes):
         return boxes
-    pulls = (overlaps(boxes, corners.boxes) > _AGREEING) * corners.chances
-    return boxes + _CORNER_SHARE * pulls.max(axis=1)[:, None] * (corners.boxes[pulls.argmax(axis=1)] - boxes)
+    overlap = overlaps(boxes, corners.boxes)
+    pulls = (overlap > _AGREEING) * corners.chances
+    finds = pulls.argmax(axis=1)
+    is_copy = corners.owners[finds, None] == corners.owners
+    is_copy &= overlaps(corners.boxes[finds], corners.boxes) < _AGREEING
+    crowding = (is_copy * (overlap > _TOUCHING) * corners.chances).max(axis=1)
+    shares = pulls.max(axis=1) * (_CORNER_SHARE + (1 - _CORNER_SHARE) * crowding)
+    return boxes + shares[:, None] * (corners.boxes[finds] - boxes)
 
 
 def reach_verdicts(
