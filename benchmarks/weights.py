@@ -95,11 +95,13 @@ def fit(examples: Sequence[Examples], names: Sequence[str]) -> dict[str, float]:
     )
     fits = np.concatenate([each.overlaps for each in examples])
     is_tried = np.isfinite(fits)
-    weights = LogisticRegression(C=3, max_iter=1000).fit(evidence[is_tried], fits[is_tried] > 0.55).coef_[0]
+    weights = (
+        LogisticRegression(alpha=1 / 3, max_iter=1000).fit(evidence[is_tried], fits[is_tried] > 0.55).coef_[0]
+    )
     odds = np.where(is_tried, evidence @ weights, -np.inf)
     rows = np.flatnonzero(is_tried.any(axis=1))
     best = rows, odds.argmax(axis=1)[rows]
-    scaling = LogisticRegression(C=100).fit(odds[best][:, None], fits[best] > 0.5)
+    scaling = LogisticRegression(alpha=0.01).fit(odds[best][:, None], fits[best] > 0.5)
     return dict(zip(names, weights * scaling.coef_[0], strict=True)) | {"constant": scaling.intercept_[0]}
 
 

@@ -36,7 +36,7 @@ def fitted_weights(cases: Sequence[Case], without: Collection[str] = ()) -> dict
         rows.append(np.stack(np.broadcast_arrays(*evidence.values()), axis=2)[is_open])
         is_right = (overlaps(found, boxes) >= 0.5) @ (owners[:, None] == np.arange(is_open.shape[1]))
         hits.append(is_right[is_open])
-    regression = LogisticRegression(C=30, fit_intercept=False, max_iter=1000)
+    regression = LogisticRegression(alpha=1 / 30, fit_intercept=False, max_iter=1000)
     weights = regression.fit(np.concatenate(rows), np.concatenate(hits)).coef_[0]
     return dict(zip(evidence, weights.round(2).tolist(), strict=True))
 
