@@ -43,7 +43,7 @@ setup(
         "test": ["hypothesis", "matplotlib", "pycocotools", "pytest>=7"],
         "deep": ["huggingface_hub", "onnx>=1.14", "onnxruntime>=1.17", "safetensors"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
-        "benchmarks": ["spams-bin"],  # GPL: nothing but the benchmarks may import it
+        "benchmarks": ["scikit-learn>=1.10", "spams-bin"],  # SPAMS is GPL: only the benchmarks may import it
     },
     entry_points={
         "console_scripts": ["dasc = dasc_ros.cli.main:main", "dasc_node = dasc_ros.ros.main:main"],
