@@ -106,9 +106,8 @@ def test_a_late_subscriber_learns_the_labels_and_the_model(client, recognizer, s
 @pytest.mark.parametrize("shape", [(480, 640, 3), (4, 4)])
 def test_a_black_frame_gets_empty_outputs(client, shape):
     client.listen(*FLAT)
-    detections, cloud, classification, _, tracks = client.ask(
-        client.camera(), np.zeros(shape, np.uint8), FLAT
-    )
+    black = MESSAGES.image(client.header(1), np.zeros(shape, np.uint8))  # an early stamp ends older tracks
+    detections, cloud, classification, _, tracks = client.ask(client.camera(), black, FLAT)
     assert not (detections.detections or cloud.width or classification.results or tracks.detections)
 
 
