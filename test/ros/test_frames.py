@@ -61,6 +61,7 @@ def test_an_idle_node_checks_only_some_frames(start):
     report = values(client.status())
     received, dropped, broken = (int(report[f"frames_{key}"]) for key in ("received", "dropped", "broken"))
     assert 0 < broken < (received - dropped) / 2
+    assert "idle" in client.status(lambda status: "broken" not in status.message).message
 
 
 def test_compressed_frames_are_answered_after_a_corrupt_one(client, change, image, recognizer, assert_same):
