@@ -17,5 +17,5 @@ def coded(recognizer: Recognizer, image: Array) -> CodedFrame:
 
 def candidates_of(recognizer: Recognizer, frame: CodedFrame) -> tuple[Candidates, Modes, Votes]:
     votes = recognizer.detector.vote(frame)
-    modes = find_modes(votes, len(frame.keypoints), recognizer.model.settings.max_candidates)
+    modes = find_modes(votes, recognizer.model.settings.max_candidates)
     return verify(modes, votes, frame, recognizer.detector.bank), modes, votes

@@ -15,16 +15,18 @@ ROOT = Path(__file__).parents[1]
 
 PRODUCTS = """
 import numba
-from dasc_ros.simd import BYTE_SHIFT, load, multiply_add, repeat, store
+from dasc_ros.simd import BYTE_SHIFT, WORD, load, multiply_add, repeat, store
 
 @numba.njit
-def products(words, word, offset, out):
-    store(out, 0, multiply_add(repeat(offset, 16), load(words, 0, 16), word))
+def products(columns, words, offset, out):
+    sums = repeat(offset, 16)
+    for at in range(len(words)):
+        sums = multiply_add(sums, load(columns, (at, 0), 16), words[at])
+    store(out, 0, sums)
 
 rows, signal = given
-stored, result = (rows.astype(int) + BYTE_SHIFT).astype(np.int8), np.empty(16, np.int32)
-offset = np.int32(-BYTE_SHIFT * signal.sum())
-products(stored.view(np.int32).ravel(), signal.view(np.int32)[0], offset, result)
+stored, result = (rows.astype(int) + BYTE_SHIFT).astype(np.int8), np.empty(16, WORD)
+products(stored.view(WORD).T.copy(), signal.view(WORD), (-BYTE_SHIFT * signal.sum()).astype(WORD), result)
 """
 
 RECOGNITION = """
@@ -46,12 +48,14 @@ def run_with(features, script, given):
     return pickle.loads(output)
 
 
-@pytest.mark.parametrize("features", ["", "+avx2", "+avx2,+avxvnni", "+avx512f,+avx512vnni", "+dotprod"])
+@pytest.mark.parametrize(
+    "features", ["", "+ssse3", "+avx2", "+avx2,+avxvnni", "+avx512f,+avx512vnni", "+dotprod"]
+)
 def test_each_byte_product_is_exact(features):
     if features and not set(features.split(",")) <= set(CPU_FEATURES):
         pytest.skip(f"this CPU lacks {features}")
-    rows = np.random.default_rng(0).integers(-127, 128, (16, 4), np.int8)
-    rows[:2], signal = [[127], [-127]], np.int8([127, 127, -127, 3])
+    rows = np.random.default_rng(0).integers(-40, 41, (16, 8), np.int8)
+    rows[:2], signal = [[127], [-127]], np.int8([127, 1, 64, 64, 100, 28, -127, -1])  # pairs at their limit
     assert run_with(features, PRODUCTS, (rows, signal)).tolist() == (rows.astype(int) @ signal).tolist()
 
 

@@ -8,7 +8,6 @@ from dasc_ros.coding.active_set import LANES, Tableau, tableau_for
 from dasc_ros.coding.dots import SPARE
 from dasc_ros.coding.refinement import Code, Problem, refine, write_residual
 from dasc_ros.coding.search import (
-    BATCH,
     AtomIndex,
     Layout,
     Query,
@@ -25,6 +24,7 @@ from dasc_ros.records import Array
 from dasc_ros.simd import repeat, store
 
 _CHUNK = 1024  # signals in one call of the kernel, which bounds the room for their codes
+_CAUTION = 0.12  # the screen is seldom off by more, and a later pass finds what it hid
 _LAST_KEY = -(2**31) + 1
 
 
@@ -65,7 +65,8 @@ def solve(signals: Array, index: AtomIndex, problem: Problem, plan: Plan) -> lis
     """On the calling thread."""
     longest_code = min(min(index.atoms.shape) + plan.candidates, plan.passes * plan.candidates)
     places = -(-(longest_code + SPARE) // LANES) * LANES
-    scratch, scores = _scratch_for(signals, places, plan), index.room_for_scores()
+    scores = index.room_for_scores()
+    scratch = _scratch_for(signals, len(scores), places, plan)
     room = min(len(signals), _CHUNK) * places
     values, atoms, chunks = np.empty(room, signals.dtype), np.empty(room, np.int32), []
     for first in range(0, len(signals), _CHUNK):
@@ -76,17 +77,17 @@ def solve(signals: Array, index: AtomIndex, problem: Problem, plan: Plan) -> lis
     return chunks
 
 
-def _scratch_for(signals: Array, places: int, plan: Plan) -> _Scratch:
+def _scratch_for(signals: Array, batch: int, places: int, plan: Plan) -> _Scratch:
     dtype = signals.dtype
     group = _Group(
-        members=np.zeros((BATCH, places), np.uint32),
-        scales=np.ones((BATCH, places)),
-        weights=np.empty((BATCH, places)),
-        grams=aligned((BATCH, places, places), dtype),
-        counts=np.empty(BATCH, np.int64),
-        residuals=aligned((BATCH, signals.shape[1]), dtype),
-        tolerances=np.empty(BATCH),
-        unsolved=np.empty(BATCH, np.int64),
+        members=np.zeros((batch, places), np.uint32),
+        scales=np.ones((batch, places)),
+        weights=np.empty((batch, places)),
+        grams=aligned((batch, places, places), dtype),
+        counts=np.empty(batch, np.int64),
+        residuals=aligned((batch, signals.shape[1]), dtype),
+        tolerances=np.empty(batch),
+        unsolved=np.empty(batch, np.int64),
     )
     found = Strongest(np.empty(plan.candidates, np.int32), np.empty(plan.candidates, dtype))
     return _Scratch(group, found, tableau_for(places))
@@ -104,9 +105,8 @@ def _improve(turn: int, problem: Problem, plan: Plan, layout: Layout, room: Room
     group, found, tableau = scratch
     row = group.unsolved[turn]
     tolerance = group.tolerances[row]
-    count = pick(
-        Query(group.residuals[row], turn, problem.half_lam + tolerance, plan.mirror), layout, room, found
-    )
+    query = Query(group.residuals[row], turn, problem.half_lam + tolerance, plan.mirror, _CAUTION)
+    count = pick(query, layout, room, found)
     if not count:
         return False
     candidates = Strongest(found.atoms[:count], found.correlations[:count])
@@ -159,8 +159,8 @@ def _solve(
     """Returns how much of `out` is filled."""
     room, group, filled = room_for_search(layout, scores), scratch.group, 0
     keys = np.empty(group.members.shape[1] + 16, np.int32)
-    for first in range(0, len(signals), BATCH):
-        some = signals[first : first + BATCH]
+    for first in range(0, len(signals), len(scores)):
+        some = signals[first : first + len(scores)]
         _solve_group(some, problem, plan, layout, room, scratch)
         for row in range(len(some)):
             _write_in_order(group, row, keys, out, filled)

@@ -13,12 +13,14 @@ from dasc_ros.coding.screen import (
     CELL,
     FULL_SCALE,
     AtomSizes,
+    Guests,
     Signals,
     packed,
     prepare,
     room_for_signals,
     score_all,
-    score_some,
+    score_visited,
+    step_for,
 )
 from dasc_ros.compiled import aligned, inlined, kernel
 from dasc_ros.records import Array
@@ -42,6 +44,7 @@ WIDTH_STEP = 16  # rows are padded with zeros to a multiple of this
 _LAST_BIT = -(2**63)
 _CACHED = 2**17  # values: the cache holds so few anyway
 BATCH = 16  # signals that share one trip through the atoms
+_SHORTLIST_BATCH = 96  # each visits only some cells, so it takes more to share those
 
 
 def padded(rows: Array, dtype: np.dtype | type = np.float32) -> Array:
@@ -85,6 +88,7 @@ class Query(NamedTuple):
     row: int  # in the batch that was screened
     floor: float
     mirror: float  # -1 to compare magnitudes, or else 1
+    caution: float  # the part of the screen's margin that is allowed for; at 1, the best atom is never lost
 
 
 class Room(NamedTuple):
@@ -93,7 +97,9 @@ class Room(NamedTuple):
     signals: Signals
     scores: Array
     every_cell: Array
-    chosen_cells: Array
+    visits: Array  # a row for each signal: its cells in a shortlist
+    visit_counts: Array
+    guests: Guests
     peaks: Array
     passed: Array  # the atoms that pass the screen
     correlations: Array  # of those, exactly
@@ -108,15 +114,18 @@ class AtomIndex:
         order, centres, visits = shortlist or (np.arange(len(atoms)), atoms[:0], 0)
         self.atoms = aligned(atoms.shape, atoms.dtype)
         self.atoms[:] = atoms
-        step = max(max(each.max(initial=0), -each.min(initial=0)) for each in (atoms, centres))
-        step = float(step) / 127 or 1.0
+        step = max(step_for(self.atoms), step_for(centres)) or 1.0
         cells, sizes = packed(atoms, order, step)
         packed_centres, _ = packed(centres, np.arange(len(centres)), step)
         self.longest = sizes.longest
         self.layout = Layout(self.atoms, order.astype(np.int32), cells, sizes, packed_centres, visits)
 
     def room_for_scores(self) -> Array:
-        return aligned((BATCH, CELL * len(self.layout.cells) + 32), np.int16)  # rows on other cache sets
+        """A row for each signal of a batch."""
+        layout = self.layout
+        batch = _SHORTLIST_BATCH if layout.visits else BATCH
+        cells = max(_most_visits(layout), len(layout.centres))
+        return aligned((batch, CELL * cells + 32), np.int16)  # rows on other cache sets
 
     def strongest(
         self, signals: Array, count: int, floor: float | Array = -np.inf, *, signed: bool = False
@@ -140,6 +149,12 @@ class AtomIndex:
 
 
 @inlined
+def _most_visits(layout: Layout) -> int:
+    """Ties could send a signal to every cell."""
+    return min(3 * layout.visits or len(layout.cells), len(layout.cells))
+
+
+@inlined
 def dot(left: Array, row: int, right: Array, other_row: int) -> float:
     """The product of two `padded` rows."""
     sums = load(left, (row, 0), 16) * load(right, (other_row, 0), 16)
@@ -154,9 +169,9 @@ def _bar_for(
 ) -> tuple[int, int]:
     """A score that at least `count` atoms reach, and the best score. The peak of each lane over the
     cells is one such atom: that is far cheaper than sorting. No score under `least` is of interest."""
-    for turn in range(len(visits)):
-        for lane in range(atoms - visits[turn] * CELL, CELL):  # the last cell's empty lanes
-            scores[turn * CELL + lane] = -FULL_SCALE - 1
+    last = len(visits) - 1
+    for lane in range(atoms - visits[last] * CELL, CELL):  # the last cell's empty lanes
+        scores[last * CELL + lane] = -FULL_SCALE - 1
     peaks = load(scores, 0, CELL)
     for turn in range(1, len(visits)):
         peaks = maximum(peaks, load(scores, turn * CELL, CELL))
@@ -226,6 +241,19 @@ def rank(strengths: Array, count: int, at: int) -> int:
 
 
 @inlined
+def _choose_cells(row: int, layout: Layout, room: Room) -> None:
+    """Once the centres are scored."""
+    scores, groups, guests = room.scores[row], room.every_cell[: len(layout.centres)], room.guests
+    bar, _ = _bar_for(scores, groups, len(layout.cells), layout.visits, -FULL_SCALE - 1, room.peaks)
+    room.visit_counts[row] = min(_collect(scores, bar, groups, room.visits[row]), _most_visits(layout))
+    for turn in range(np.uint64(room.visit_counts[row])):
+        cell = np.uint32(room.visits[row, turn])
+        guest = np.uint32(guests.counts[cell])
+        guests.rows[cell, guest], guests.places[cell, guest] = row, turn * np.uint64(CELL)
+        guests.counts[cell] += 1
+
+
+@inlined
 def screen(signals: Array, numbers: Array, mirror: float, layout: Layout, room: Room) -> None:
     """Start the search for a batch, `signals[numbers]`."""
     for row, number in enumerate(numbers):
@@ -233,23 +261,34 @@ def screen(signals: Array, numbers: Array, mirror: float, layout: Layout, room: 
     score_all(
         room.signals, len(numbers), mirror, layout.centres if layout.visits else layout.cells, room.scores
     )
+    if layout.visits:
+        for cell in range(len(layout.cells)):
+            room.guests.counts[cell] = 0
+        for row in range(len(numbers)):
+            _choose_cells(row, layout, room)
+        score_visited(room.signals, room.guests, mirror, layout.cells, room.scores)
 
 
 @inlined
 def pick(query: Query, layout: Layout, room: Room, out: Strongest) -> int:
-    """Finish the search for one signal of the batch. Returns how much of `out` is filled."""
-    wanted, batch, row = len(out.atoms), room.signals, query.row
-    scores, visits = room.scores[row], room.every_cell
-    if layout.visits:
-        visits = visits[: len(layout.centres)]
-        bar, _ = _bar_for(scores, visits, len(layout.cells), layout.visits, -FULL_SCALE - 1, room.peaks)
-        visits = room.chosen_cells[: _collect(scores, bar, visits, room.chosen_cells)]
-        score_some(batch, row, visits, query.mirror, layout.cells, room.scores)
-    margin = batch.margins[row]
-    least = query.floor / batch.units[row] - margin
-    bar, best = _bar_for(scores, visits, len(layout.atoms), wanted, _just_under(least), room.peaks)
-    count = _collect(scores, max(least, min(bar, best - 2 * margin)), visits, room.passed)
-    kept = _rescore(query, layout, count, room)
+    """Finish the search for one signal of the batch. Returns how much of `out` is filled.
+
+    Whatever the caution, it finds none only if no atom is above the floor.
+    """
+    wanted, row, scores = len(out.atoms), query.row, room.scores[query.row]
+    visits = room.visits[row, : room.visit_counts[row]] if layout.visits else room.every_cell
+    floor, whole_margin = query.floor / room.signals.units[row], room.signals.margins[row]
+    margin = query.caution * whole_margin
+    bar, best = _bar_for(scores, visits, len(layout.atoms), wanted, _just_under(floor - margin), room.peaks)
+    lowest = max(floor - margin, min(bar, best - 2 * margin))
+    if best < floor + margin:  # there may well be none, and only the whole margin can tell
+        lowest = floor - whole_margin
+    while True:
+        count = _collect(scores, lowest, visits, room.passed)
+        kept = _rescore(query, layout, count, room)
+        if kept or lowest <= floor - whole_margin:
+            break
+        lowest = floor - whole_margin
     for at in range(kept):
         place = rank(room.strengths, kept, at)
         if place < wanted:
@@ -260,12 +299,19 @@ def pick(query: Query, layout: Layout, room: Room, out: Strongest) -> int:
 
 @kernel
 def room_for_search(layout: Layout, scores: Array) -> Room:
-    places = scores.shape[1]
+    batch, places = scores.shape
+    listed = len(layout.cells) if layout.visits else 0
     return Room(
-        signals=room_for_signals(BATCH, layout.atoms.shape[1]),
+        signals=room_for_signals(batch, layout.atoms.shape[1]),
         scores=scores,
         every_cell=np.arange(len(layout.cells), dtype=np.int32),
-        chosen_cells=np.empty(len(layout.cells) + 4, np.int32),
+        visits=np.empty((batch, listed + 4), np.int32),
+        visit_counts=np.empty(batch, np.int32),
+        guests=Guests(
+            np.empty(listed, np.int32),
+            np.empty((listed, batch), np.uint16),
+            np.empty((listed, batch), np.uint16),
+        ),
         peaks=np.empty(CELL, np.int16),
         passed=np.empty(places, np.int32),
         correlations=np.empty(places, layout.atoms.dtype),
@@ -278,12 +324,12 @@ def _search(
     signals: Array, floors: Array, mirror: float, layout: Layout, scores: Array, out: Strongest
 ) -> None:
     room, numbers = room_for_search(layout, scores), np.arange(len(signals))
-    for first in range(0, len(signals), BATCH):
-        batch = numbers[first : first + BATCH]
+    for first in range(0, len(signals), len(scores)):
+        batch = numbers[first : first + len(scores)]
         screen(signals, batch, mirror, layout, room)
         for row, at in enumerate(batch):
             pick(
-                Query(signals[at], row, floors[at], mirror),
+                Query(signals[at], row, floors[at], mirror, 1.0),
                 layout,
                 room,
                 Strongest(out.atoms[at], out.correlations[at]),

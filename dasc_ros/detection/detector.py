@@ -42,14 +42,14 @@ class Detector:
         self.bank = bank_of([each.views for each in classes])
         self.matcher = Matcher(indexes, background, self.bank, weights.vote, widths)
         self.first_stored = np.cumsum([0, *(len(index.views) for index in indexes)], dtype=np.int32)
-        self.stored_keypoints = np.concatenate([index.keypoints for index in indexes])
+        self.stored_keypoints = np.concatenate([index.keypoints for index in indexes], dtype=np.float32)
         self.outline_weights = OutlineWeights()
         self._offsets = np.array([each.offset for each in classes])
         self._weights = weights
 
     def detect(self, frame: CodedFrame, most_candidates: int) -> Objects:
         votes = self.vote(frame)
-        modes = find_modes(votes, len(frame.keypoints), most_candidates)
+        modes = find_modes(votes, most_candidates)
         candidates = verify(modes, votes, frame, self.bank)
         odds = view_odds(candidates, self._weights.colour if frame.pyramid.has_colour else self._weights.grey)
         if self._weights.revision:

@@ -48,12 +48,16 @@ def fit_map(votes: Votes, chosen: Array, turn: complex, centre: complex, out: Ar
     for slack in _SLACKS:
         sum_q = sum_p = sum_qq = sum_pq = sum_p_conj_q = 0j  # q lies in the view, and p in the image
         support = sum_norm = 0.0
+        per_distance = 1 / ((slack * _INLIER_DISTANCE) ** 2 * _squared(turn))
+        per_turn = 1 / (slack * _INLIER_TURN**2 * _squared(turn))
         for at in chosen:
             q, own_turn = votes.point[at], votes.turn[at]
             p = centre_of(votes, at) + own_turn * q
-            error = _squared(turn * q + shear * q.conjugate() + centre - p) / (slack * _INLIER_DISTANCE) ** 2
-            error += _squared(own_turn - turn) / (slack * _INLIER_TURN**2)
-            weight = votes.weight[at] * max(1 - error / _squared(turn), 0.0) ** 2
+            error = _squared(turn * q + shear * q.conjugate() + centre - p) * per_distance
+            error += _squared(own_turn - turn) * per_turn
+            if not error < 1:
+                continue
+            weight = votes.weight[at] * (1 - error) ** 2
             window = (_WINDOW_TRUST * votes.window[at]) ** 2
             support += weight
             sum_q += weight * q

@@ -18,6 +18,6 @@ def focused(
     classes = len(detector.bank.firsts)
     if classes <= settings.unfocused_classes:
         return frame
-    modes = find_modes(detector.vote(frame), len(frame.keypoints), settings.max_candidates)
+    modes = find_modes(detector.vote(frame), settings.max_candidates)
     likeliest = list(dict.fromkeys(modes.owner.tolist()))[: settings.max_candidates // 2]
     return coder.code_again(frame, np.array([*likeliest, classes]))  # the background comes last

@@ -13,12 +13,13 @@ from dasc_ros.detection.candidates import Candidates, Fits
 from dasc_ros.detection.detail import compare_detail
 from dasc_ros.detection.modes import Modes, members_of
 from dasc_ros.detection.responses import CodedFrame
-from dasc_ros.detection.templates import as_columns, find_covered
+from dasc_ros.detection.templates import find_covered
+from dasc_ros.detection.verification import Scene, scene_of
 from dasc_ros.detection.views import ViewBank
 from dasc_ros.detection.voting import Votes
 from dasc_ros.features.sift.keypoints import SIZE
-from dasc_ros.features.sift.pyramid import Pyramid
 from dasc_ros.records import Array
+from dasc_ros.threads import share_rows
 
 _HOPEFUL = -4.0  # log-odds, or 2%: about a quarter of the candidates, which bounds the time
 _DOUBT = 3.0  # features that show nothing are counted in, as a few alone show little
@@ -50,8 +51,7 @@ def scrutinise(
     rows = np.flatnonzero(odds.max(axis=1) > _HOPEFUL)
     columns = odds[rows].argmax(axis=1)
     found = _Findings(*np.zeros((len(_Findings._fields), len(rows))))
-    points = as_columns(frame.keypoints)
-    _look(rows, columns, candidates.fits, modes, votes, frame.pyramid, points, frame.shares, bank, found)
+    share_rows(_look, len(rows), rows, columns, candidates.fits, modes, votes, scene_of(frame), bank, found)
     evidence = {"odds": odds[rows, columns], "grey": np.full(len(rows), not frame.pyramid.has_colour)}
     for name, values in candidates.evidence.items():
         is_known = frame.pyramid.has_colour or not name.startswith("colour")
@@ -76,19 +76,20 @@ def _as_evidence(found: _Findings) -> dict[str, Array]:
 
 @kernel
 def _look(
+    turns: Array,
     rows: Array,
     columns: Array,
     fits: Fits,
     modes: Modes,
     votes: Votes,
-    pyramid: Pyramid,
-    points: Array,
-    shares: Array,
+    scene: Scene,
     bank: ViewBank,
     found: _Findings,
 ) -> None:
     everywhere = np.full_like(bank.templates[0], 127)
-    for at, row in enumerate(rows):
+    pyramid, points, shares = scene
+    for at in turns:
+        row = rows[at]
         view, placement = fits.views[row, columns[at]], fits.placements[row, columns[at]]
         found.detail[at], found.printed[at] = compare_detail(bank.details[view], pyramid, placement)
         owner = modes.owner[row]

@@ -27,7 +27,9 @@ _DOUBT = 3.0  # features that respond to nothing are counted in, as a few alone 
 _LARGEST_WINDOW = 1.5  # in object sizes: a larger feature sees mostly other things
 
 
-class _Scene(NamedTuple):
+class Scene(NamedTuple):
+    """A coded frame, as kernels take it."""
+
     pyramid: Pyramid
     points: Array  # the keypoints, `as_columns`
     shares: Array
@@ -39,6 +41,10 @@ class _Room(NamedTuple):
     taught: Array
     seen: Array
     terms: Array
+
+
+def scene_of(frame: CodedFrame) -> Scene:
+    return Scene(frame.pyramid, as_columns(frame.keypoints), frame.shares)
 
 
 def verify(modes: Modes, votes: Votes, frame: CodedFrame, bank: ViewBank) -> Candidates:
@@ -53,14 +59,13 @@ def verify(modes: Modes, votes: Votes, frame: CodedFrame, bank: ViewBank) -> Can
         boxes=np.zeros((*tried, 4)),
     )
     evidence = Evidence(*np.zeros((len(Evidence._fields), *tried)))
-    scene = _Scene(frame.pyramid, as_columns(frame.keypoints), frame.shares)
-    share_rows(_verify, count, modes, votes, scene, bank, fits, evidence)
+    share_rows(_verify, count, modes, votes, scene_of(frame), bank, fits, evidence)
     return Candidates(modes.owner, fits, evidence._asdict())
 
 
 @kernel
 def _verify(
-    rows: Array, modes: Modes, votes: Votes, scene: _Scene, bank: ViewBank, fits: Fits, evidence: Evidence
+    rows: Array, modes: Modes, votes: Votes, scene: Scene, bank: ViewBank, fits: Fits, evidence: Evidence
 ) -> None:
     turn_sums = np.zeros(len(bank.owners), np.complex128)
     turns = np.empty(TRIED_VIEWS, np.complex128)
@@ -108,7 +113,7 @@ def _fit_views(votes: Votes, modes: Modes, row: int, turns: Array, views: Array,
     """Fill in the views' maps, and return their inliers' weights. Hopeless views become NO_VIEW."""
     start, stop = votes.edges[modes.owner[row]], votes.edges[modes.owner[row] + 1]
     centre = complex(modes.x[row], modes.y[row])
-    chosen = np.empty(stop - start, np.int64)
+    chosen = np.empty(stop - start, np.uint64)
     inliers = np.zeros(TRIED_VIEWS)
     for column in range(TRIED_VIEWS):
         if views[column] != NO_VIEW:
@@ -126,9 +131,8 @@ def _fit_views(votes: Votes, modes: Modes, row: int, turns: Array, views: Array,
 def _votes_for(view: int, views: Array, first: int, out: Array) -> int:
     count = np.uint64(0)
     for at in range(len(views)):
-        if views[at] == view:
-            out[count] = first + at
-            count += np.uint64(1)
+        out[count] = first + at
+        count += np.uint64(views[at] == view)
     return int(count)
 
 
@@ -146,7 +150,7 @@ def _lay_over(pyramid: Pyramid, template: Array, placement: Array, room: _Room) 
 
 
 @kernel
-def _response(scene: _Scene, owner: int, template: Array, placement: Array, size: float) -> float:
+def _response(scene: Scene, owner: int, template: Array, placement: Array, size: float) -> float:
     """The class's mean share of the responses of the features on the object."""
     covered, covers = np.empty(len(scene.shares), np.int64), np.empty(len(scene.shares))
     count, response = _DOUBT, 0.0

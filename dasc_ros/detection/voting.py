@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.detection.matching import Matches
+from dasc_ros.detection.matches import Matches
 from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
+from dasc_ros.simd import prefetch
 
 # Right votes scatter about this far, as a window's size and angle are only roughly repeatable.
 _REACH = 0.4  # in object sizes
@@ -15,7 +16,7 @@ _SIZE_REACH = 0.6  # in the logarithm of the size
 
 
 class Votes(NamedTuple):
-    """One entry for each vote, sorted by class. A vote lays its view onto the pyramid's level 0."""
+    """One entry each, sorted by class and then by feature. A vote lays its view on the pyramid's level 0."""
 
     edges: Array  # (classes + 1,): where each class's votes begin
     x: Array  # float32: of the object's centre
@@ -36,12 +37,6 @@ class Place(NamedTuple):
     x: float
     y: float
     log_size: float
-
-
-def cast_votes(keypoints: Array, matches: Matches, stored_keypoints: Array, owners: Array) -> Votes:
-    """`stored_keypoints` are those of all classes' stored features, and `owners` gives each view's class."""
-    matched = stored_keypoints.take(matches.stored, axis=0).astype(np.float32)  # kernels have no float16
-    return _cast_votes(keypoints, matches, matched, owners)
 
 
 @kernel
@@ -66,12 +61,14 @@ def _room_for(matches: Matches, owners: Array) -> Votes:
 
 
 @kernel
-def _cast_votes(keypoints: Array, matches: Matches, matched: Array, owners: Array) -> Votes:
+def cast_votes(keypoints: Array, matches: Matches, stored_keypoints: Array, owners: Array) -> Votes:
+    """`stored_keypoints` are those of all classes' stored features, and `owners` gives each view's class."""
     votes = _room_for(matches, owners)
     free = votes.edges.copy()
     for row, column in np.ndindex(*matches.views.shape):
+        prefetch(stored_keypoints, (matches.stored[min(row + 4, len(keypoints) - 1), column], 0))
         if matches.weights[row, column] > 0:
-            here, there = keypoints[row], matched[row, column]
+            here, there = keypoints[row], stored_keypoints[matches.stored[row, column]]
             size = here[SIZE] / there[SIZE]
             angle = here[ANGLE] - there[ANGLE]
             turn = complex(size * np.cos(angle), size * np.sin(angle))

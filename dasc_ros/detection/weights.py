@@ -13,7 +13,7 @@ REVISION_FILE = Path(__file__).with_name("revision.json")
 
 
 class VoteWeights(NamedTuple):
-    """Of the log-odds that a match votes for a right box. `matching.Matches` explains the terms."""
+    """Of the log-odds that a match votes for a right box. `matches.Matches` explains the terms."""
 
     cosine: float = 8.4
     share: float = 4.4

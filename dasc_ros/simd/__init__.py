@@ -5,10 +5,11 @@ also with a scalar on the right. Nothing here checks bounds.
 """
 
 from dasc_ros.simd.blocks import joined, quarters, totals, transposed
-from dasc_ros.simd.products import BYTE_SHIFT, HAS_AVX512, multiply_add
+from dasc_ros.simd.products import BYTE_SHIFT, HAS_AVX512, MOST_PAIR, WORD, WORD_BYTES, multiply_add
 from dasc_ros.simd.sampling import interpolate
 from dasc_ros.simd.vectors import (
     bits_above,
+    bits_equal,
     converted,
     count_bits,
     first_lanes,
@@ -17,19 +18,25 @@ from dasc_ros.simd.vectors import (
     lowest_bit,
     maximum,
     minimum,
+    only_lanes,
     peak_of,
     prefetch,
     repeat,
     store,
     total,
     where_above,
+    with_inserted,
     with_lane,
 )
 
 __all__ = [
     "BYTE_SHIFT",
     "HAS_AVX512",
+    "MOST_PAIR",
+    "WORD",
+    "WORD_BYTES",
     "bits_above",
+    "bits_equal",
     "converted",
     "count_bits",
     "first_lanes",
@@ -41,6 +48,7 @@ __all__ = [
     "maximum",
     "minimum",
     "multiply_add",
+    "only_lanes",
     "peak_of",
     "prefetch",
     "quarters",
@@ -50,5 +58,6 @@ __all__ = [
     "totals",
     "transposed",
     "where_above",
+    "with_inserted",
     "with_lane",
 ]

@@ -1,12 +1,17 @@
-"""The product of four bytes with four others, in each lane: one instruction on recent CPUs."""
+"""The product of a word's bytes with another's, in each lane: one instruction on most CPUs."""
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from dasc_ros.simd.vectors import INT, as_vector, intrinsic, pick
+
+MOST_PAIR = 128  # the magnitudes of two neighbouring bytes together; AVX2 would saturate on more
+
+_BYTE = ir.IntType(8)
 
 
 class _Instruction(NamedTuple):
@@ -14,12 +19,15 @@ class _Instruction(NamedTuple):
     lanes: int
     shift: int  # x86 takes the bytes of one side as unsigned
     operand: ir.IntType
+    word: type = np.int32  # those for int16 only multiply, and the sum is a second instruction
 
 
-_INSTRUCTIONS = {
+_INSTRUCTIONS = {  # the quickest first
     "+avx512vnni": _Instruction("llvm.x86.avx512.vpdpbusd.512", 16, 128, INT),
     "+avxvnni": _Instruction("llvm.x86.avx512.vpdpbusd.256", 8, 128, INT),
-    "+dotprod": _Instruction("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, 0, ir.IntType(8)),
+    "+avx2": _Instruction("llvm.x86.avx2.pmadd.ub.sw", 16, 128, _BYTE, np.int16),
+    "+ssse3": _Instruction("llvm.x86.ssse3.pmadd.ub.sw.128", 8, 128, _BYTE, np.int16),
+    "+dotprod": _Instruction("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, 0, _BYTE),
 }
 _SUM_OF_PRODUCTS = """
 declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
@@ -46,14 +54,17 @@ CPU_FEATURES = _cpu_features()
 
 BYTE_INSTRUCTION = next((each for feature, each in _INSTRUCTIONS.items() if feature in CPU_FEATURES), None)
 BYTE_SHIFT = BYTE_INSTRUCTION.shift if BYTE_INSTRUCTION else 0
+WORD: Any = BYTE_INSTRUCTION.word if BYTE_INSTRUCTION else np.int32
+WORD_BYTES = np.dtype(WORD).itemsize
 HAS_AVX512 = "+avx512f" in CPU_FEATURES
 
 
 @intrinsic
 def multiply_add(typing: Any, sums: Any, words: Any, word: Any) -> Any:
-    """`sums + words * word` on int32, where a word is four signed bytes, and their products are added.
+    """`sums + words * word` on WORD, whose signed bytes are multiplied in pairs and added up.
 
     The bytes of `words` must be stored with BYTE_SHIFT added, and the caller takes that out of the sums.
+    Those of `word` keep to MOST_PAIR. Sums may wrap on the way, but the true product must fit an int16.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -82,14 +93,16 @@ def _portable_products(builder: Any, sums: Any, left: Any, right: Any) -> Any:
 
 
 def _native_products(builder: Any, instruction: _Instruction, operands: tuple[Any, ...]) -> Any:
-    step = instruction.lanes
-    factor = ir.VectorType(instruction.operand, step * INT.width // instruction.operand.width)
-    shape = ir.FunctionType(ir.VectorType(INT, step), [ir.VectorType(INT, step), factor, factor])
+    step, adds = instruction.lanes, instruction.word is np.int32
+    part = ir.VectorType(operands[0].type.element, step)
+    factor = ir.VectorType(instruction.operand, step * part.element.width // instruction.operand.width)
+    shape = ir.FunctionType(part, [part] * adds + [factor, factor])
     product = cgutils.get_or_insert_function(builder.module, shape, instruction.name)
     parts = []
     for at in range(0, operands[0].type.count, step):
-        own = (pick(builder, each, each, range(at, at + step)) for each in operands)
-        parts.append(builder.call(product, list(map(builder.bitcast, own, shape.args))))
+        sums, *words = (pick(builder, each, each, range(at, at + step)) for each in operands)
+        result = builder.call(product, [sums] * adds + [builder.bitcast(each, factor) for each in words])
+        parts.append(result if adds else builder.add(sums, result))
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
         parts = [pick(builder, parts[at], parts[at + 1], lanes) for at in range(0, len(parts), 2)]

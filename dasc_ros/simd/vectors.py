@@ -100,32 +100,44 @@ def repeat(typing: Any, value: Any, lanes: Any) -> Any:
 
 @intrinsic
 def converted(typing: Any, vector: Any, kind: Any) -> Any:
-    """Signed integers or floats as floats that are no narrower; or floats cut down to int16."""
+    """Signed integers or floats as floats that are no narrower; or integers cut down."""
     result = Vector(kind.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if isinstance(result.dtype, types.Integer):
-            return builder.fptosi(values[0], context.get_value_type(result))
+            return builder.trunc(values[0], context.get_value_type(result))
         convert = builder.fpext if isinstance(vector.dtype, types.Float) else builder.sitofp
         return convert(values[0], context.get_value_type(result))
 
     return result(vector, kind), emit
 
 
-def _greater(builder: Any, left: Any, right: Any) -> Any:
+def _compared(builder: Any, comparison: str, left: Any, right: Any) -> Any:
     is_whole = isinstance(left.type.element, ir.IntType)
-    return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(">", left, right)
+    return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(comparison, left, right)
 
 
-@intrinsic
-def bits_above(typing: Any, vector: Any, bound: Any) -> Any:
-    """Bit i tells whether lane i exceeds `bound`."""
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    return _compared(builder, ">", left, right)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        above = _greater(builder, values[0], as_vector(context, builder, values[1], bound, vector))
-        return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), ir.IntType(64))
 
-    return types.int64(vector, bound), emit
+def _equal(builder: Any, left: Any, right: Any) -> Any:
+    return _compared(builder, "==", left, right)
+
+
+def _as_bits(test: _Combine) -> Any:
+    @intrinsic
+    def apply(typing: Any, vector: Any, bound: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            holds = test(builder, values[0], as_vector(context, builder, values[1], bound, vector))
+            return builder.zext(builder.bitcast(holds, ir.IntType(vector.lanes)), ir.IntType(64))
+
+        return types.int64(vector, bound), emit
+
+    return apply
+
+
+bits_above, bits_equal = _as_bits(_greater), _as_bits(_equal)  # bit i is lane i's answer
 
 
 @intrinsic
@@ -171,6 +183,21 @@ def with_lane(typing: Any, vector: Any, lane: Any, value: Any) -> Any:
 
 
 @intrinsic
+def with_inserted(typing: Any, vector: Any, lane: Any, last: Any, value: Any) -> Any:
+    """`value` in `lane`, whose own and the next move up as far as `last`. If that lies before, no change."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def test(comparison: str, at: int) -> Any:
+            return _lane_test(context, builder, comparison, values[at], signature.args[at], vector.lanes)
+
+        moved = pick(builder, values[0], values[0], [0, *range(vector.lanes - 1)])
+        new = builder.select(test("==", 1), as_vector(context, builder, values[3], value, vector), moved)
+        return builder.select(builder.and_(test(">=", 1), test("<=", 2)), new, values[0])
+
+    return vector(vector, lane, last, value), emit
+
+
+@intrinsic
 def first_lanes(typing: Any, vector: Any, count: Any) -> Any:
     """With zeros in the lanes from `count` on."""
 
@@ -179,6 +206,18 @@ def first_lanes(typing: Any, vector: Any, count: Any) -> Any:
         return builder.select(is_kept, values[0], ir.Constant(values[0].type, None))
 
     return vector(vector, count), emit
+
+
+@intrinsic
+def only_lanes(typing: Any, vector: Any, bits: Any) -> Any:
+    """With zeros in the lanes whose bit is not set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        mask = builder.trunc(values[1], ir.IntType(vector.lanes))
+        is_kept = builder.bitcast(mask, ir.VectorType(ir.IntType(1), vector.lanes))
+        return builder.select(is_kept, values[0], ir.Constant(values[0].type, None))
+
+    return vector(vector, types.int64), emit
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:

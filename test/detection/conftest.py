@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dasc_ros.detection.matching import MATCHES, Matches
+from dasc_ros.detection.matches import MATCHES, Matches
 from dasc_ros.detection.views import NO_VIEW
 from dasc_ros.detection.voting import cast_votes
 
@@ -34,7 +34,7 @@ def votes_for():
         matches.weights[rows, columns] = weight
         keypoints = np.zeros((shape[0], 4), np.float32)
         keypoints[rows] = seen
-        return cast_votes(keypoints, matches, np.float16(stored), np.int32(owners))
+        return cast_votes(keypoints, matches, np.float32(stored), np.int32(owners))
 
     return votes_for
 

@@ -33,7 +33,7 @@ def objects_at(votes_for, points):
         placements = np.array([[[4, 0, x], [0, 4, 50]] for x in xs], float).reshape(-1, 2, 3)
         votes = votes_for([(0, points, 100, 0)])
         boxes, views = np.zeros((len(found), 4)), np.zeros(len(found), int)
-        modes = find_modes(votes, 9, 1)
+        modes = find_modes(votes, 1)
         return Objects(
             np.int32(owners),
             chances,

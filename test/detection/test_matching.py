@@ -4,7 +4,8 @@ from scipy import sparse
 
 from dasc_ros.coding.search import unit_rows
 from dasc_ros.detection.index import FeatureIndex, FiledFeatures, quantised
-from dasc_ros.detection.matching import MATCHES, Matcher
+from dasc_ros.detection.matches import MATCHES
+from dasc_ros.detection.matching import Matcher
 from dasc_ros.detection.views import NO_VIEW, ViewBank
 from dasc_ros.detection.weights import VoteWeights
 

@@ -102,7 +102,7 @@ def verified(bank, votes, image, share=1.0):
     keypoints = np.float32([seen.real, seen.imag, [25] * count, [0] * count]).T.copy()
     shares = np.float32([[share, 1 - share]] * count)
     frame = CodedFrame(build_pyramid(image, colour=True), keypoints, None, None, shares)
-    return verify(find_modes(votes, count, 10), votes, frame, bank)
+    return verify(find_modes(votes, 10), votes, frame, bank)
 
 
 def test_rough_votes_give_the_exact_box_and_their_evidence(bank, votes_for, points):

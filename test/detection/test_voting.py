@@ -27,17 +27,17 @@ def test_each_copy_and_class_gets_a_mode_heaviest_first(votes_for, points):
         (1, points[:7], 40, 100 + 100j),
     )
     votes = votes_for([left, right, other], owners=[0, 1])
-    modes = find_modes(votes, 21, most=10)
+    modes = find_modes(votes, most=10)
     assert modes.owner.tolist() == [0, 1, 0]
     assert modes.x == pytest.approx([190, 100, 100], abs=0.01)
     assert np.exp(modes.log_size) == pytest.approx([80, 40, 80], rel=1e-4)
     assert modes.weight == pytest.approx([4.5, 3.5, 2.5], abs=0.01)
     assert votes.feature[members_of(votes, modes, 2).votes].tolist() == [0, 1, 2, 3, 4]
-    assert find_modes(votes, 21, most=2).owner.tolist() == [0, 1]
+    assert find_modes(votes, most=2).owner.tolist() == [0, 1]
 
 
 def test_a_mode_lies_at_the_mean_of_its_votes(votes_for, points):
-    modes = find_modes(votes_for([(0, points, 100, 95), (0, points, 100, 105)]), 18, most=10)
+    modes = find_modes(votes_for([(0, points, 100, 95), (0, points, 100, 105)]), most=10)
     assert modes.x == pytest.approx([100], abs=0.1)
 
 
@@ -45,9 +45,9 @@ def test_a_feature_supports_only_one_mode_of_a_class(votes_for):
     # The same three features match two parts of the view, as on a repeated pattern.
     here, there = [0j, 0.125 + 0j, 0.25 + 0j], [-0.5 + 0j, -0.375 + 0j, -0.25 + 0j]
     sightings = [(0, [*here, 0.25j], 100, 0), (0, there, 100, 50)]
-    modes = find_modes(votes_for(sightings, features=[0, 1, 2, 3, 0, 1, 2]), 4, most=10)
+    modes = find_modes(votes_for(sightings, features=[0, 1, 2, 3, 0, 1, 2]), most=10)
     assert modes.x == pytest.approx([0], abs=0.01)
 
 
 def test_faint_votes_give_no_mode(votes_for, points):
-    assert len(find_modes(votes_for([(0, points, 100, 0)], weight=0.01), 9, most=10).owner) == 0
+    assert len(find_modes(votes_for([(0, points, 100, 0)], weight=0.01), most=10).owner) == 0

@@ -7,7 +7,7 @@ from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.features.sift.pyramid import GREY, RED_GREEN, YELLOW_BLUE, Axes, Pyramid, sample, square_of
 from dasc_ros.records import Array
 from dasc_ros.settings.method import FeatureSettings
-from dasc_ros.simd import load, maximum, minimum, store, total
+from dasc_ros.simd import joined, load, maximum, minimum, store, total, totals
 from dasc_ros.threads import split_rows
 
 SIFT_SIZE, COLOUR_SIZE = 128, 16
@@ -59,6 +59,15 @@ def _orient(start: int, stop: int, planes: Array, levels: Array, keypoints: Arra
 
 
 @inlined
+def _column_sums(strengths: Array, down: int) -> Array:
+    """Of one direction, weighted for one row of cells."""
+    columns = load(strengths, (0, 0), 16) * 0
+    for row in range(max(0, 4 * down - 2), min(_SIDE, 4 * down + 6)):
+        columns = columns + load(strengths, (row, 0), 16) * _CELL_WEIGHTS[down, row]
+    return columns
+
+
+@inlined
 def _histograms(patch: Array, bins: Array, out: Array) -> None:
     """4 x 4 x 8 histograms of an 18 x 18 patch. `bins` is (8, 16, 16) of scratch space.
 
@@ -72,15 +81,18 @@ def _histograms(patch: Array, bins: Array, out: Array) -> None:
             store(bins, (2 * quarter, row, 0), maximum(dx - maximum(dy, dy * -1), 0))
             store(bins, (2 * quarter + 1, row, 0), maximum(minimum(dx, dy), 0) * 2**0.5)
             dx, dy = dy, dx * -1
-    for direction in range(8):
-        for down in range(4):
-            columns = load(bins, (direction, 0, 0), 16) * 0
-            for row in range(max(0, 4 * down - 2), min(_SIDE, 4 * down + 6)):
-                columns = columns + load(bins, (direction, row, 0), 16) * _CELL_WEIGHTS[down, row]
+    for down in range(4):
+        for first in range(0, 8, 4):
+            columns = joined(
+                _column_sums(bins[first], down),
+                _column_sums(bins[first + 1], down),
+                _column_sums(bins[first + 2], down),
+                _column_sums(bins[first + 3], down),
+            )
             for across in range(4):
-                out[(down * 4 + across) * 8 + direction] = total(
-                    columns * load(_CELL_WEIGHTS, (across, 0), 16)
-                )
+                weights = load(_CELL_WEIGHTS, (across, 0), 16)
+                cell = totals(columns * joined(weights, weights, weights, weights), 4)
+                store(out, (down * 4 + across) * 8 + first, cell)
 
 
 @inlined

@@ -12,7 +12,7 @@ from dasc_ros.features.sift.keypoints import ANGLE, SIZE, find_keypoints
 from dasc_ros.features.sift.pyramid import Pyramid, build_pyramid, rescaled, working_scale
 from dasc_ros.records import Array
 from dasc_ros.settings.method import FeatureSettings
-from dasc_ros.simd import load, repeat, store
+from dasc_ros.simd import load, repeat, store, total
 from dasc_ros.threads import split_rows
 
 _WHITENING_POWER = 0.1  # 0.5 would whiten fully, and raise the noise with it
@@ -121,12 +121,13 @@ def embed(measured: Measurements, whitening: Whitening | None, settings: Feature
 
 
 @inlined
-def _to_unit_length(values: Array) -> None:
-    squares = np.float32(1e-12)
-    for value in values:
-        squares += value * value
-    for at in range(len(values)):
-        values[at] /= np.sqrt(squares)
+def _scale_to_unit(values: Array, out: Array) -> None:
+    squares = repeat(np.float32(0), 16)
+    for at in range(0, len(values), 16):
+        squares = squares + load(values, at, 16) * load(values, at, 16)
+    gain = 1 / np.sqrt(total(squares) + 1e-12)
+    for at in range(0, len(values), 16):
+        store(out, at, load(values, at, 16) * gain)
 
 
 @inlined
@@ -143,15 +144,18 @@ def _embed_colours(colours: Array, weight: float, out: Array) -> None:
 
 
 @inlined
-def _project(sift: Array, mean: Array, projection: Array, out: Array) -> None:
+def _project(centred: Array, projection: Array, out: Array) -> None:
+    """Four rows at a time, which share each load of the projection."""
     for first in range(0, projection.shape[1], 16):
-        a = b = c = d = repeat(np.float32(0), 16)  # four sums, so that none waits for its last step
-        for at in range(0, SIFT_SIZE, 4):
-            a = a + load(projection, (at, first), 16) * (sift[at] - mean[at])
-            b = b + load(projection, (at + 1, first), 16) * (sift[at + 1] - mean[at + 1])
-            c = c + load(projection, (at + 2, first), 16) * (sift[at + 2] - mean[at + 2])
-            d = d + load(projection, (at + 3, first), 16) * (sift[at + 3] - mean[at + 3])
-        store(out, first, (a + b) + (c + d))
+        a = b = c = d = repeat(np.float32(0), 16)
+        for at in range(SIFT_SIZE):
+            part = load(projection, (at, first), 16)
+            a, b = a + part * centred[0, at], b + part * centred[1, at]
+            c, d = c + part * centred[2, at], d + part * centred[3, at]
+        store(out, (0, first), a)
+        store(out, (1, first), b)
+        store(out, (2, first), c)
+        store(out, (3, first), d)
 
 
 @kernel
@@ -160,12 +164,16 @@ def _embed(
 ) -> None:
     mean, projection = whitening
     size = projection.shape[1]
-    for row in range(start, stop):
+    centred = np.empty((4, SIFT_SIZE), np.float32)
+    projected = np.empty_like(centred) if len(projection) else centred
+    for first in range(start, stop, 4):
+        for at in range(4):
+            row = min(first + at, stop - 1)
+            store(centred, (at, 0), load(sift, (row, 0), SIFT_SIZE) - load(mean, 0, SIFT_SIZE))
         if len(projection):
-            _project(sift[row], mean, projection, out[row])
-        else:
-            store(out, (row, 0), load(sift, (row, 0), SIFT_SIZE))
-        _to_unit_length(out[row, :size])
-        if out.shape[1] > size:
-            _embed_colours(colours[row], weight, out[row, size:])
-        _to_unit_length(out[row])
+            _project(centred, projection, projected)
+        for row in range(first, min(first + 4, stop)):
+            _scale_to_unit(projected[row - first, :size], out[row])
+            if out.shape[1] > size:
+                _embed_colours(colours[row], weight, out[row, size:])
+            _scale_to_unit(out[row], out[row])
