@@ -216,3 +216,28 @@ def test_any_damaged_file_gives_an_image_or_our_error(suffix, changes, length):
         image = decode_compressed(Message(format="", data=bytes(data[:length])))
         assert image.dtype == np.uint8
         assert image.size and image.shape[2:] in ((), (3,))
+
+
+DEPTH_ROWS = st.lists(st.just(0) | st.integers(1, 65_534), min_size=1, max_size=60)
+
+
+@seeded
+@given(DEPTH_ROWS)
+def test_any_depth_comes_back_from_rvl(row):
+    depth = decode_depth(rvl_depth("16UC1; compressedDepth rvl", [row]))
+    assert np.rint(np.nan_to_num(depth) * 1000).tolist() == [row]
+
+
+@seeded
+@given(
+    DEPTH_ROWS, st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255)), max_size=4), st.integers(0, 400)
+)
+def test_any_damaged_rvl_gives_depth_of_its_stated_size_or_our_error(row, changes, length):
+    message = rvl_depth("16UC1; compressedDepth rvl", [row])
+    data = bytearray(message.data)
+    for position, value in changes:
+        data[position % len(data)] = value
+    with suppress(ImageError):
+        depth = decode_depth(Message(format=message.format, data=bytes(data[:length])))
+        assert depth.shape[::-1] == struct.unpack_from("<II", data, 12)
+        assert not (depth <= 0).any()

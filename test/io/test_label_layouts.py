@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from unicodedata import normalize
 from urllib.parse import quote
 
@@ -246,3 +247,17 @@ def test_any_spelling_of_a_name_finds_its_image(write, tmp_path, typed, of_image
     labels = {f"labels/{label}.{kind}": content} if content else {"all.json": coco("mug", f"{label}.png")}
     root = write({"data.yaml": NAMES, f"images/{image}.png": None} | labels)
     assert labels_in(root, ".") == {f"images/{image}.png": ("mug",)}
+
+
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.sampled_from(["a", "a.png", "./images/b.png", '"a"', ""]) | st.text(max_size=8), max_size=4)
+)
+def test_any_list_of_images_gives_some_of_them_or_our_error(write, tmp_path, lines):
+    shutil.rmtree(tmp_path)
+    files = {f"images/{name}.png": None for name in "ab"} | {f"labels/{name}.txt": MUG for name in "ab"}
+    root = write(files | {"data.yaml": NAMES, "train.txt": "\n".join(lines)})
+    with suppress(DataError):
+        found = labels_in(root, "train.txt")
+        assert found.items() <= {"images/a.png": ("mug",), "images/b.png": ("mug",)}.items()
+        assert 0 < len(found) <= len("\n".join(lines).splitlines())

@@ -7,8 +7,19 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from dasc_ros.io.bags.scanning import ROS1, Channel, Scan, Stored, exactly, expect, numbers, ros2_name, sized
-from dasc_ros.io.compression import LARGEST_RECORD, unpack
+from dasc_ros.io.bags.scanning import (
+    ROS1,
+    Channel,
+    Scan,
+    Stored,
+    exactly,
+    expect,
+    numbers,
+    ros2_name,
+    sized,
+    up_to,
+)
+from dasc_ros.io.compression import unpack
 
 _MAGIC = b"\x89MCAP0\r\n"
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _CHUNK_INDEX, _ATTACHMENT = 2, 3, 4, 5, 6, 8, 9
@@ -65,7 +76,7 @@ def _records(stream: BinaryIO) -> Iterator[tuple[int, BinaryIO]]:
 def _chunk(stream: BinaryIO) -> Iterator[tuple[int, BinaryIO]]:
     _, _, full_size, checksum = numbers(stream, "<QQQI")
     compression, (stored_size,) = sized(stream).decode(), numbers(stream, "<Q")
-    data = unpack(stream.read(min(stored_size, LARGEST_RECORD)), compression, full_size)
+    data = unpack(up_to(stream, stored_size), compression, full_size)
     if len(data) == full_size and checksum not in (0, zlib.crc32(data)):
         raise ValueError("a chunk's checksum is wrong")
     yield from _records(BytesIO(data))

@@ -6,7 +6,18 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from dasc_ros.io.bags.scanning import ROS1, Channel, Scan, Stored, exactly, expect, numbers, ros2_name, sized
+from dasc_ros.io.bags.scanning import (
+    ROS1,
+    Channel,
+    Scan,
+    Stored,
+    exactly,
+    expect,
+    numbers,
+    ros2_name,
+    sized,
+    up_to,
+)
 from dasc_ros.io.compression import LARGEST_RECORD, unpack
 from dasc_ros.io.messages import NANOSECONDS
 
@@ -39,7 +50,7 @@ def _records(stream: BinaryIO) -> Iterator[tuple[dict[str, bytes], bytes]]:
         header = _fields(exactly(stream, int.from_bytes(head, "little")))
         if header["op"] == _CHUNK:
             # The chunk that was being written still says that its size is 0.
-            data = stream.read(min(numbers(stream, "<I")[0] or LARGEST_RECORD, LARGEST_RECORD))
+            data = up_to(stream, numbers(stream, "<I")[0] or LARGEST_RECORD)
             size = int.from_bytes(header["size"], "little") or 4 * len(data)
             yield from _records(BytesIO(unpack(data, header["compression"].decode(), size)))
         else:

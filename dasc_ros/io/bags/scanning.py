@@ -3,6 +3,7 @@
 Each yields the messages that it finds. It ends if the file is whole, and raises one of `FAULTS` if not.
 """
 
+import os
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -41,8 +42,15 @@ def expect(stream: BinaryIO, magic: bytes) -> None:
         raise ValueError(f"{magic!r} is missing")
 
 
+def up_to(stream: BinaryIO, size: int) -> bytes:
+    """A damaged size may be anything, and `read` would reserve it all."""
+    start, end = stream.tell(), stream.seek(0, os.SEEK_END)
+    stream.seek(start)
+    return stream.read(min(size, max(end - start, 0), LARGEST_RECORD))
+
+
 def exactly(stream: BinaryIO, size: int) -> bytes:
-    data = stream.read(size) if size <= LARGEST_RECORD else b""
+    data = b"" if size > LARGEST_RECORD else up_to(stream, size)
     if len(data) < size:
         raise EOFError
     return data

@@ -16,10 +16,10 @@ from dasc_ros.io.bags.sqlite import scan_sqlite, sqlite_is_whole
 from dasc_ros.io.compression import ZSTD_MAGIC, unpack, zstd
 from dasc_ros.io.files import accessing
 
-# Its own errors, and those that rosbags lets through from its checks and its decompressors.
+# Its own errors, and those that rosbags lets through from its checks, its decompressors and a damaged size.
 _DECODER_ERRORS = (
     *(rosbag1.ReaderError, rosbag2.ReaderError, apsw.Error, zstd.ZstdError),
-    *(AssertionError, OSError, RuntimeError, TypeError, *FAULTS),
+    *(AssertionError, MemoryError, OSError, RuntimeError, TypeError, *FAULTS),
 )
 _SCANS: dict[str, Callable[[Path], Scan]] = {".mcap": scan_mcap, ".db3": scan_sqlite}
 
