@@ -10,11 +10,18 @@ import yaml
 
 from dasc_ros.errors import DataError
 from dasc_ros.io.files import accessing
+from dasc_ros.limits import MAX_TEXT_BYTES, MAX_YAML_BYTES
 
-_MOST_YAML_BYTES = 2**20  # 10,000 class names take a fifth of it
+
+def check_text_size(path: Path, most: int = MAX_TEXT_BYTES) -> None:
+    with accessing(path):
+        size = path.stat().st_size
+    if size > most:
+        raise DataError(f"{path} has {size:,} bytes; the limit for its kind is {most:,}")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = MAX_TEXT_BYTES) -> str:
+    check_text_size(path, most)
     try:
         with accessing(path):
             return path.read_text(encoding="utf-8-sig")
@@ -44,9 +51,7 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_yaml(path: Path) -> Any:
     """Every value stays text: the class `007` is not 7, nor is `no` false. Aliases are never expanded."""
-    text = read_text(path)
-    if len(text) > _MOST_YAML_BYTES:
-        raise DataError(f"{path} is larger than the {_MOST_YAML_BYTES:,} bytes allowed for YAML")
+    text = read_text(path, MAX_YAML_BYTES)
     try:
         return yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
@@ -60,6 +65,7 @@ def read_xml(path: Path) -> ElementTree.Element:
     def refuse_entity(*_: object) -> None:
         raise DataError(f"{path} declares XML entities, which are not accepted")
 
+    check_text_size(path)
     parser, tree = expat.ParserCreate(), ElementTree.TreeBuilder()
     parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
     parser.CharacterDataHandler, parser.EntityDeclHandler = tree.data, refuse_entity

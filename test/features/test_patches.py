@@ -1,3 +1,4 @@
+import os
 import sys
 
 import cv2
@@ -93,6 +94,9 @@ def test_a_folder_without_the_network_is_refused(tmp_path):
         weights.fetch_weights(str(tmp_path))
     safetensors.save_file({"conv1.weight": np.zeros(3, np.float32)}, tmp_path / "model.safetensors")
     with pytest.raises(ModelError, match="does not hold a network of the form"):
+        weights.fetch_weights(str(tmp_path))
+    os.truncate(tmp_path / "model.safetensors", 10**10)
+    with pytest.raises(ModelError, match="has over 268,435,456 bytes"):
         weights.fetch_weights(str(tmp_path))
 
 

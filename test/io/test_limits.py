@@ -79,7 +79,7 @@ def test_huge_claims_are_refused_cheaply(tmp_path, picture):
         ("not a number with a class name", split | {"data.yaml": aliases + "names: *a12"}),
         ("not a number with a class name", split | {"data.yaml": merges + "names: *m12"}),
         ("nested too deeply", split | {"data.yaml": "names: " + "[" * 5_000}),
-        ("allowed for YAML", split | {"data.yaml": "names: [" + "a, " * 500_000 + "]"}),
+        ("the limit for its kind is 1,048,576", split | {"data.yaml": "names: [" + "a, " * 500_000 + "]"}),
         ("nested too deeply", {"a.png": png, "a.json": '{"annotations": ' + "[" * 200_000}),
         ("the limit", {"a.png": png, "a.json": coco_with_mask([60_000, 60_000], [0, 60_000**2])}),
         ("do not add up", {"a.png": png, "a.json": coco_with_mask([48, 64], [0, 10**12])}),

@@ -27,14 +27,14 @@ def carton(product: Product) -> trimesh.Trimesh:
     return _textured(vertices, faces, places, np.hstack(tiles))
 
 
-def can(product: Product, radius: float = 0.04, height: float = 0.11) -> trimesh.Trimesh:
-    """A steel can along z, with the product's front and back as its label."""
+def can(product: Product, radius: float = 0.04, height: float = 0.11, sections: int = 48) -> trimesh.Trimesh:
+    """A steel can along z, with the product's front and back as its label. A section has ten faces."""
     profile = [(0, -1), (0.99, -1), (1, -0.97), (1, 0.97), (0.99, 1), (0, 1)]
-    angles = np.linspace(0, 1, 49)
+    angles = np.linspace(0, 1, ring := sections + 1)
     rings = [(r * np.cos(2 * np.pi * a), r * np.sin(2 * np.pi * a), z) for r, z in profile for a in angles]
     places = [(0.001 + 0.998 * a, v) for v in (0.01, 0.02, 0.05, 0.95, 0.98, 0.99) for a in angles]
-    firsts = (np.arange(5)[:, None] * 49 + np.arange(48)).reshape(-1, 1, 1)
-    faces = (firsts + np.array([[0, 1, 49], [1, 50, 49]])).reshape(-1, 3)
+    firsts = (np.arange(5)[:, None] * ring + np.arange(sections)).reshape(-1, 1, 1)
+    faces = (firsts + np.array([[0, 1, ring], [1, ring + 1, ring]])).reshape(-1, 3)
     label = np.hstack([cv2.resize(product.faces[at], (_TILE, _TILE)) for at in (0, 2)])
     texture = cv2.copyMakeBorder(label, 22, 22, 0, 0, cv2.BORDER_CONSTANT, value=(175, 172, 168))
     return _textured(np.multiply(rings, (radius, radius, height / 2)), faces, np.array(places), texture)

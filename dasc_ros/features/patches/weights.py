@@ -12,6 +12,7 @@ import numpy as np
 
 from dasc_ros.errors import ModelError
 from dasc_ros.features.patches.runtime import from_extra
+from dasc_ros.limits import MAX_NETWORK_BYTES
 from dasc_ros.records import Array, is_array
 from dasc_ros.settings.method import DEFAULT_NETWORK
 
@@ -90,6 +91,8 @@ def fetch_weights(source: str = DEFAULT_NETWORK) -> Weights:
     path = _downloaded() if source == DEFAULT_NETWORK else Path(source).expanduser() / _FILE
     if not path.is_file():
         raise ModelError(f"network must be {DEFAULT_NETWORK} or a folder that holds {_FILE}, not {source!r}")
+    if path.stat().st_size > MAX_NETWORK_BYTES:
+        raise ModelError(f"{path} has over {MAX_NETWORK_BYTES:,} bytes, and so is not {DEFAULT_NETWORK}")
     try:
         weights = _converted(from_extra("safetensors.numpy").load_file(path))
     except (OSError, safetensors.SafetensorError) as error:

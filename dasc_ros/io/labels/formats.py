@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dasc_ros.io.files import accessing
+from dasc_ros.io.text import check_text_size
 
 
 class Format(NamedTuple):
@@ -55,6 +56,8 @@ def format_of(path: Path) -> Format | None:
 
 def opening_of(path: Path) -> str:
     """Only its ASCII counts, so that a file in the wrong encoding is still known, and refused when read."""
+    if is_read_whole := path.suffix.lower() == ".json":
+        check_text_size(path)
     with accessing(path), path.open("rb") as file:
-        content = file.read(-1 if path.suffix.lower() == ".json" else _OPENING)
+        content = file.read(-1 if is_read_whole else _OPENING)
     return content.replace(b"\0", b"").decode("ascii", "ignore").replace("\r", "\n")
