@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from dasc_ros.classification.ranking import Ranker
 from dasc_ros.detection.depth import with_boxes
 from dasc_ros.detection.detector import Detector
-from dasc_ros.detection.focus import focused
+from dasc_ros.detection.focus import code_in_focus
 from dasc_ros.detection.labelling import label_features
 from dasc_ros.detection.responses import FrameCoder
 from dasc_ros.errors import DataError, SettingsError
@@ -86,11 +86,10 @@ class Recognizer:
     def _look(self, image: Array, settings: Settings) -> Look:
         """The method itself."""
         features = main_features(image, self.model.whitening, self.model.describer, settings)
-        frame = self.coder.code(features)  # sparse codes (Eq. 4) and class responses (Eq. 12)
-        objects = None
-        if self.detector:
-            frame = focused(frame, self.coder, self.detector, settings)
-            objects = self.detector.detect(frame, settings.max_candidates)
+        frame = code_in_focus(
+            features, self.coder, self.detector, settings
+        )  # codes (Eq. 4), responses (Eq. 12)
+        objects = self.detector.detect(frame, settings.max_candidates) if self.detector else None
         labels = label_features(frame, objects, len(self.model.taught))  # Eq. 13
         class_scores = self._ranker.scores(features, frame, labels, objects)
         return Look(features, objects, labels, class_scores)

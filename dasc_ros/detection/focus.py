@@ -1,23 +1,29 @@
 """Keeps a large stock from drowning a frame's few objects.
 
 Classes compete for each feature's code, matches and votes. So where a model has very many, a first
-round of votes picks the likeliest, and the features are coded again against those alone.
+round of votes, by some of the features, picks the likeliest, and the frame is coded against those alone.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
 from dasc_ros.detection.detector import Detector
 from dasc_ros.detection.modes import find_modes
 from dasc_ros.detection.responses import CodedFrame, FrameCoder
+from dasc_ros.features.sift.extraction import SiftFeatures
 from dasc_ros.settings.method import DetectorSettings
 
+_THINNING = 3  # one feature in so many votes in the first round
 
-def focused(
-    frame: CodedFrame, coder: FrameCoder, detector: Detector, settings: DetectorSettings
+
+def code_in_focus(
+    features: SiftFeatures, coder: FrameCoder, detector: Detector | None, settings: DetectorSettings
 ) -> CodedFrame:
-    classes = len(detector.bank.firsts)
-    if classes <= settings.unfocused_classes:
-        return frame
-    modes = find_modes(detector.vote(frame), settings.max_candidates)
+    if detector is None or len(detector.bank.firsts) <= settings.unfocused_classes:
+        return coder.code(features)
+    keypoints, descriptors = features.keypoints[::_THINNING].copy(), features.descriptors[::_THINNING]
+    some = coder.code(replace(features, keypoints=keypoints, descriptors=descriptors))
+    modes = find_modes(detector.vote(some), settings.max_candidates)
     likeliest = list(dict.fromkeys(modes.owner.tolist()))[: settings.max_candidates // 2]
-    return coder.code_again(frame, np.array([*likeliest, classes]))  # the background comes last
+    return coder.code(features, among=np.array([*likeliest, len(detector.bank.firsts)]))  # and the background

@@ -1,7 +1,7 @@
 """From a frame's features to their sparse codes (Eq. 4) and each dictionary's response (Eq. 12)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -43,20 +43,19 @@ class FrameCoder:
             atoms = [unit_rows(each[:, :width]) for each in dictionaries]
             self._by_width[width] = GlobalDictionary(atoms, settings, keys)
 
-    def code(self, features: SiftFeatures) -> CodedFrame:
+    def code(self, features: SiftFeatures, among: Array | None = None) -> CodedFrame:
+        """`among` are the only dictionaries to use."""
         width = self._colour_width if features.pyramid.has_colour else self._grey_width
         descriptors = np.ascontiguousarray(features.descriptors[:, :width])
         if self.has_atoms:
             dictionary = self._by_width[width]
-            codes = dictionary.encode(descriptors)
+            codes = (
+                dictionary.encode(descriptors)
+                if among is None
+                else dictionary.encode_among(descriptors, among)
+            )
             shares = response_shares(dictionary.responses(codes))
         else:
             codes = sparse.csr_matrix((len(descriptors), 0))
             shares = np.zeros((len(descriptors), 1), np.float32)
         return CodedFrame(features.pyramid, features.keypoints, descriptors, codes, shares)
-
-    def code_again(self, frame: CodedFrame, dictionaries: Array) -> CodedFrame:
-        """Against these dictionaries alone."""
-        dictionary = self._by_width[frame.descriptors.shape[1]]
-        codes = dictionary.encode_among(frame.descriptors, dictionaries)
-        return replace(frame, codes=codes, shares=response_shares(dictionary.responses(codes)))

@@ -60,7 +60,7 @@ class DetectorSettings(Checked):
     )
     unfocused_classes: int = setting(
         64,
-        "With more classes, a frame is coded again against its likeliest ones",
+        "With more classes, a frame is coded against its likeliest ones alone",
         within=(1, MAX_CLASSES),
         formerly=MAX_CLASSES,
     )
