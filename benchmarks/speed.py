@@ -1,13 +1,17 @@
-"""The library's speed, each figure beside its rival's in the same run. Run it on a quiet machine."""
+"""The library's speed, each figure beside its rival's in the same run. Run it on a quiet machine.
+
+Training has a process of its own. It leaves holes in the heap, which spare OpenCV's SIFT its page faults.
+"""
 
 import argparse
 import cProfile
 import pstats
 import tempfile
-import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +19,7 @@ import numpy as np
 from benchmarks.commands import dasc, print_head, print_row, seconds
 from benchmarks.detection import without_four_classes
 from benchmarks.matchers import TunedMatcher
-from benchmarks.scoring import trained
+from benchmarks.scoring import MODELS, trained
 from dasc_ros import Recognizer, set_threads, train
 from dasc_ros.editing import add_classes
 from dasc_ros.io.datasets import read_dataset
@@ -83,10 +87,15 @@ def single_photo_classes(caltech: Path, count: int) -> Dataset:
     return Dataset(tuple(each.labels[0] for each in samples), samples)
 
 
-def time_training(split: Path, dataset: Dataset) -> TunedMatcher:
+def time_training(data: Path) -> None:
+    """Also saves the models that the frames are timed with."""
+    set_threads(2)
+    split = data / "groceries" / "train"
+    dataset = read_dataset(split)
+    many = add_classes(trained("groceries", dataset), single_photo_classes(data / "caltech101", 216))
+    many.save(MODELS / "groceries_240.dasc")
     print_head("Training on `groceries`", "Seconds")
-    start, matcher = time.perf_counter(), TunedMatcher(dataset)
-    print_row("The tuned matcher indexes 480 photos", f"{time.perf_counter() - start:.1f}")
+    print_row("The tuned matcher indexes 480 photos", seconds(partial(TunedMatcher, dataset)))
     for step in (4, 2, 1):
         part = replace(dataset, samples=dataset.samples[::step])
         print_row(f"`train`, {len(part.samples)} photos", f"{seconds(partial(train, part)):.1f}")
@@ -96,28 +105,27 @@ def time_training(split: Path, dataset: Dataset) -> TunedMatcher:
     with tempfile.TemporaryDirectory() as folder:
         cost = dasc("train", split, "-o", Path(folder) / "model.dasc")
     print_row(f"`dasc train`, 480 photos, at a peak of {cost[1]:.0f} MB", f"{cost[0]:.1f}")
-    return matcher
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--frames", action="store_true", help="leave out training, after an earlier run")
+    options = parser.parse_args()
+    if not options.frames:
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+            apart.submit(time_training, options.data).result()
     set_threads(2)
-    dataset = read_dataset(data / "groceries" / "train")
-    model = trained("groceries", dataset)
-    recognizer = Recognizer(model)
-    many = Recognizer(add_classes(model, single_photo_classes(data / "caltech101", 216)))
-    images = [read_image(path) for path in sorted((data / "groceries" / "test" / "images").iterdir())[::2]]
-    recognizer.warm_up()
-    matcher = time_training(data / "groceries" / "train", dataset)
+    recognizer, many = (Recognizer.load(MODELS / f"{name}.dasc") for name in ("groceries", "groceries_240"))
+    images = [read_image(path) for path in sorted((options.data / "groceries/test/images").iterdir())]
+    matcher = TunedMatcher(read_dataset(options.data / "groceries/train"))
     contenders = {
         "24 classes": recognizer.recognize,
         "240 classes": many.recognize,
         "Tuned matcher": matcher.detect,
     }
     compare_frames(contenders, images)
-    print_stages(recognizer, images[::2])
+    print_stages(recognizer, images[::4])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from scipy import sparse
 from dasc_ros.coding.lasso import encode
 from dasc_ros.coding.search import AtomIndex
 from dasc_ros.coding.shortlist import shortlist_for
+from dasc_ros.compiled import kernel
 from dasc_ros.records import Array
 from dasc_ros.settings.method import DictionarySettings
 
@@ -48,11 +49,26 @@ class GlobalDictionary:
 
     def responses(self, codes: sparse.csr_matrix) -> Array:
         """Eq. 12: the sum of each code's coefficients in each dictionary, as (N, dictionaries)."""
-        by_owner = (codes.data, self.owners[codes.indices], codes.indptr)
-        return sparse.csr_matrix(by_owner, (codes.shape[0], self.count)).toarray()
+        return _sums_by_owner(codes.data, codes.indices, codes.indptr, self.owners, self.count)
 
 
+@kernel
+def _sums_by_owner(values: Array, atoms: Array, edges: Array, owners: Array, count: int) -> Array:
+    sums = np.zeros((len(edges) - 1, count), values.dtype)
+    for row in range(len(sums)):
+        for at in range(edges[row], edges[row + 1]):
+            sums[row, owners[atoms[at]]] += values[at]
+    return sums
+
+
+@kernel
 def response_shares(responses: Array) -> Array:
     """Each dictionary's part of each feature's positive responses."""
-    positive = np.maximum(responses, 0)
-    return positive / (positive.sum(axis=1, keepdims=True) + np.float32(1e-9))
+    shares = np.maximum(responses, np.float32(0))
+    for row in range(len(shares)):
+        whole = np.float32(1e-9)
+        for at in range(shares.shape[1]):
+            whole += shares[row, at]
+        for at in range(shares.shape[1]):
+            shares[row, at] /= whole
+    return shares

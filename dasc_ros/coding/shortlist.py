@@ -8,12 +8,11 @@ from dasc_ros.records import Array
 
 _FEWEST_ATOMS = 4096  # fewer are searched as quickly in full
 _ROUNDS = 6
-_REACH = 2  # a signal visits this many times the root of the number of cells
 _MOST_VISITS = 56  # which the search rounds up to about 130
 
 
 def shortlist_for(atoms: Array, turns: Array) -> Shortlist | None:
-    """For unit atoms, taken in the order `turns`. A few searches in a hundred miss the best atom."""
+    """For unit atoms, taken in the order `turns`. About one search in twelve misses the best atom."""
     if len(atoms) < _FEWEST_ATOMS:
         return None
     atoms = padded(atoms[turns])
@@ -22,7 +21,7 @@ def shortlist_for(atoms: Array, turns: Array) -> Shortlist | None:
     for _ in range(_ROUNDS):  # k-means, with clusters of one size
         order = np.argsort(_deal(atoms, centres), kind="stable")
         centres = unit_rows(np.add.reduceat(atoms[order], firsts))
-    return Shortlist(turns[order], centres, min(round(_REACH * len(centres) ** 0.5), _MOST_VISITS))
+    return Shortlist(turns[order], centres, min(round(len(centres) ** 0.5), _MOST_VISITS))
 
 
 def _deal(atoms: Array, centres: Array) -> Array:

@@ -62,9 +62,10 @@ def trace_outlines(
 
 def drawn_to_outlines(judged: Judged, outlines: Array, share: float, size: tuple[int, int]) -> Judged:
     """Boxes go this `share` of the way to their outlines' own. The rest keeps a hidden part inside."""
-    bounds = np.c_[outlines.min(axis=1), outlines.max(axis=1)].clip(0, size * 2)
-    shares = share * (judged.chances[:, None] >= _LEAST_CHANCE)
-    return judged._replace(boxes=judged.boxes + shares * (bounds - judged.boxes))
+    boxes, traced = judged.boxes.copy(), judged.chances >= _LEAST_CHANCE
+    bounds = np.hstack([outlines[traced].min(axis=1), outlines[traced].max(axis=1)]).clip(0, size * 2)
+    boxes[traced] += share * (bounds - boxes[traced])
+    return judged._replace(boxes=boxes)
 
 
 @inlined

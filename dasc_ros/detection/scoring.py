@@ -86,17 +86,28 @@ def _blended_boxes(candidates: Candidates, trust: Array, size: tuple[int, int]) 
 
 def left_by_rivals(boxes: Array, owners: Array, chances: Array) -> Array:
     """The chance that no better candidate, which comes earlier, accounts for the same pixels."""
-    overlap = overlaps(boxes, boxes)
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    shared = overlap * (areas[:, None] + areas) / (1 + overlap)
-    is_same = owners[:, None] == owners
-    is_better = np.tri(len(boxes), k=-1, dtype=bool)
-    within_class = (shared / np.minimum(areas[:, None], areas)) ** 2
-    # Another class may well stand in front of a larger object, but hardly in the very same box.
-    across_classes = np.maximum(overlap / _SAME_BOX, _IN_FRONT * shared / areas[:, None])
-    conflict = np.minimum(np.where(is_same, within_class, across_classes), 1)
-    left = (1 - conflict * chances * is_better).min(axis=1, initial=1)
-    return left * ~(is_same & is_better & (overlap > _SAME_OBJECT)).any(axis=1)
+    return _left_by_rivals(
+        overlaps(boxes, boxes), (boxes[:, 2:] - boxes[:, :2]).prod(axis=1), owners, chances
+    )
+
+
+@kernel
+def _left_by_rivals(overlap: Array, areas: Array, owners: Array, chances: Array) -> Array:
+    left = np.ones(len(areas))
+    for row in range(len(areas)):
+        for better in range(row):
+            own = overlap[row, better]
+            shared = own * (areas[row] + areas[better]) / (1 + own)
+            if owners[row] != owners[better]:
+                # Another class may well stand in front of a larger object, but hardly in the very same box.
+                conflict = max(own / _SAME_BOX, _IN_FRONT * shared / areas[row])
+            elif own > _SAME_OBJECT:
+                left[row] = 0
+                break
+            else:
+                conflict = (shared / min(areas[row], areas[better])) ** 2
+            left[row] = min(left[row], 1 - min(conflict, 1.0) * chances[better])
+    return left
 
 
 @kernel

@@ -30,7 +30,8 @@ def claim_greedily(table: Array, least: float) -> Array:
 
 
 def _area(top_left: Array, bottom_right: Array) -> Array:
-    return np.maximum(bottom_right - top_left, 0).prod(axis=-1)
+    sides = np.maximum(bottom_right - top_left, 0)
+    return sides[..., 0] * sides[..., 1]
 
 
 def mask_box(mask: Array) -> Box | None:

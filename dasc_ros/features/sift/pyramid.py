@@ -11,6 +11,7 @@ import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
 from dasc_ros.features.sift.colour import has_usable_colour
+from dasc_ros.features.sift.levels import SPARE_COLUMNS, fill_levels
 from dasc_ros.records import Array
 from dasc_ros.settings.method import FeatureSettings
 from dasc_ros.simd import interpolate, load, maximum, minimum, store
@@ -21,7 +22,6 @@ GREY, RED_GREEN, YELLOW_BLUE = range(3)
 
 _FIRST_COLOUR_LEVEL = 2  # colour is only needed coarsely
 _SMALLEST_SIDE = 8
-_BLUR = cv2.getGaussianKernel(3, 0.6, cv2.CV_32F)
 _DARKNESS = 30  # added to B + G + R, so that noise in the dark has no strong colour
 
 
@@ -66,8 +66,7 @@ def build_pyramid(image: Array, *, colour: bool, is_frame: bool = False) -> Pyra
         sides.append(np.maximum(np.rint(sides[0] / STEP ** len(sides)), 1).astype(np.int64))
     heights, widths = np.transpose(sides)
     levels = np.stack([heights.cumsum() - heights, heights, widths], axis=1)
-    # A spare row and spare columns let kernels read whole vectors past a level's edge.
-    planes = np.empty((3, heights.sum() + 1, widths[0] + 32), np.float32)
+    planes = np.empty((3, heights.sum() + 1, widths[0] + SPARE_COLUMNS), np.float32)
     if image.ndim == 2 or not colour:
         _fill_grey(planes, levels, image)
         return Pyramid(planes, levels, False)
@@ -94,12 +93,9 @@ def _fill_colours(planes: Array, levels: Array, image: Array, is_frame: bool) ->
 
 
 def _fill(plane: Array, levels: Array, source: Array) -> None:
-    for top, height, width in levels.tolist():
-        if source.shape != (height, width):
-            source = cv2.resize(source, (width, height))
-        source = cv2.sepFilter2D(source, cv2.CV_32F, _BLUR, _BLUR, dst=plane[top : top + height, :width])
-        plane[top : top + height, width : width + 32] = 0
-        plane[top + height, : width + 32] = 0
+    top, height, width = levels[0]
+    plane[top : top + height, :width] = source
+    fill_levels(plane, levels)
 
 
 @kernel
