@@ -1,7 +1,7 @@
 """From sparse codes to matches: a feature is compared only with the stored features of its code's atoms."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -90,7 +90,7 @@ def _match(
     """Goes through the atoms, not the features: each stored feature then comes from memory once."""
     room = len(codes.atoms)
     firsts = np.full(len(stored.edges) - 1, -1, np.int32)
-    queues = _Queues(firsts, np.empty(room, np.int32), np.empty(room, np.int32))
+    queues = _Queues(firsts, np.empty(room, np.uint32), np.empty(room, np.int32))
     _enqueue(codes, queues)
     route = _route(np.flatnonzero((firsts >= 0) & (stored.edges[:-1] < stored.edges[1:])), stored.edges)
     background = np.full(len(descriptors), LEAST_COSINE, np.float32)  # each feature's best cosine there
@@ -141,14 +141,15 @@ def _scan_all(
     lanes: Array,
 ) -> None:
     """`lanes` is room for a block's cosines."""
-    for step, (atom, block) in enumerate(zip(route.atoms, route.blocks)):  # noqa: B905
+    for step, block in enumerate(route.blocks):
+        atom = route.atoms[step]
         prefetch_block(stored, route.blocks[min(step + _AHEAD, len(route.blocks) - 1)])
         first, last, begin = stored.edges[atom], stored.edges[atom + np.uint32(1)], block * BLOCK
         own_lanes = (1 << min(last - begin, BLOCK)) - (1 << max(first - begin, 0))
         is_background = stored.views[np.uint64(first)] == NO_VIEW
         at = queues.firsts[atom]
         while at >= 0:
-            row, at = np.uint32(queues.features[np.uint32(at)]), queues.following[np.uint32(at)]
+            row, at = queues.features[np.uint32(at)], queues.following[np.uint32(at)]
             cosines = block_cosines(queries, row, stored, block)
             if is_background:
                 background[row] = max(background[row], largest(only_lanes(cosines, own_lanes)))
@@ -157,6 +158,6 @@ def _scan_all(
             bits = bits_above(cosines, matches.cosines[row, MATCHES - 1]) & own_lanes
             while bits:
                 lane = np.uint64(lowest_bit(bits))
-                number = np.uint64(begin) + lane
+                number: Any = np.uint64(begin) + lane
                 insert(number, stored.views[number], lanes[lane], matches, row)
                 bits &= bits - 1

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dasc_ros.compiled import inlined, kernel
-from dasc_ros.detection.matches import Matches
+from dasc_ros.detection.matches import MATCHES, Matches
 from dasc_ros.features.sift.keypoints import ANGLE, SIZE, X, Y
 from dasc_ros.records import Array
-from dasc_ros.simd import prefetch
 
 # Right votes scatter about this far, as a window's size and angle are only roughly repeatable.
 _REACH = 0.4  # in object sizes
@@ -65,28 +64,29 @@ def cast_votes(keypoints: Array, matches: Matches, stored_keypoints: Array, owne
     """`stored_keypoints` are those of all classes' stored features, and `owners` gives each view's class."""
     votes = _room_for(matches, owners)
     free = votes.edges.copy()
-    for row, column in np.ndindex(*matches.views.shape):
-        prefetch(stored_keypoints, (matches.stored[min(row + 4, len(keypoints) - 1), column], 0))
-        if matches.weights[row, column] > 0:
-            here, there = keypoints[row], stored_keypoints[matches.stored[row, column]]
-            size = here[SIZE] / there[SIZE]
-            angle = here[ANGLE] - there[ANGLE]
-            turn = complex(size * np.cos(angle), size * np.sin(angle))
-            point = complex(there[X], there[Y])
-            centre = complex(here[X], here[Y]) - turn * point
-            view = matches.views[row, column]
-            at = free[owners[view]]
-            free[owners[view]] += 1
-            votes.x[at] = centre.real
-            votes.y[at] = centre.imag
-            votes.log_size[at] = np.log(size)
-            votes.weight[at] = matches.weights[row, column]
-            votes.turn[at] = turn
-            votes.point[at] = point
-            votes.window[at] = there[SIZE]
-            votes.feature[at] = row
-            votes.stored[at] = matches.stored[row, column]
-            votes.view_id[at] = view
+    cast = np.flatnonzero(matches.weights)
+    matched = stored_keypoints[matches.stored.ravel()[cast]]  # in one go, their trips to memory overlap
+    for number in range(len(cast)):
+        row, column = divmod(cast[number], MATCHES)
+        here, there = keypoints[row], matched[number]
+        size = here[SIZE] / there[SIZE]
+        angle = here[ANGLE] - there[ANGLE]
+        turn = complex(size * np.cos(angle), size * np.sin(angle))
+        point = complex(there[X], there[Y])
+        centre = complex(here[X], here[Y]) - turn * point
+        view = matches.views[row, column]
+        at = free[owners[view]]
+        free[owners[view]] += 1
+        votes.x[at] = centre.real
+        votes.y[at] = centre.imag
+        votes.log_size[at] = np.log(size)
+        votes.weight[at] = matches.weights[row, column]
+        votes.turn[at] = turn
+        votes.point[at] = point
+        votes.window[at] = there[SIZE]
+        votes.feature[at] = row
+        votes.stored[at] = matches.stored[row, column]
+        votes.view_id[at] = view
     return votes
 
 

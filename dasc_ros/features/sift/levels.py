@@ -1,4 +1,4 @@
-"""Fills one plane of a pyramid, as OpenCV's `resize` and `sepFilter2D` would, but in one call for all levels."""
+"""Fills one plane of a pyramid, as OpenCV's `resize` and `sepFilter2D` would, but all levels in one call."""
 
 import numpy as np
 
