@@ -16,6 +16,8 @@ _CREASE = 0.87  # the cosine of 30 degrees: faces that meet more sharply are not
 _SHININESS = 16
 _ON_THE_EDGE = -1e-9  # rounding must not open a crack between two faces
 _NARROW = 8  # samples; in a narrower face, trying them all is quicker than finding its edges
+_MANY_FACES = 50_000
+_SNAP = 8  # steps in a sample. With so many faces, corners are rounded to them, and the thinnest vanish
 _SLACK = 0.01  # samples, for rounding
 
 
@@ -82,14 +84,19 @@ def render(mesh: Mesh, pose: Array, camera: Intrinsics, light: Light) -> Renderi
     assert camera.size is not None
     points = [moved(part.vertices, pose) for part in mesh.parts]
     pixels = [camera.project(np.maximum(each, (-np.inf, -np.inf, 1e-9))) for each in points]
-    start = np.clip(np.min([each.min(axis=0) for each in pixels], axis=0) - 1, 0, np.subtract(camera.size, 1))
-    stop = np.clip(np.max([each.max(axis=0) for each in pixels], axis=0) + 2, start + 1, camera.size)
+    axes = np.concatenate(pixels).T.copy()  # NumPy is ten times as quick along rows
+    start = np.clip(axes.min(axis=1) - 1, 0, np.subtract(camera.size, 1))
+    stop = np.clip(axes.max(axis=1) + 2, start + 1, camera.size)
     (left, top), (right, bottom) = start.astype(int), stop.astype(int)
     nearness = np.zeros((2 * (bottom - top), 2 * (right - left)), np.float32)  # 1 / z
     colours = np.zeros((*nearness.shape, 4), np.uint8)
+    is_dense = sum(len(part.faces) for part in mesh.parts) > _MANY_FACES
     for part, ahead, seen in zip(mesh.parts, points, pixels, strict=True):
         owners = np.full(nearness.shape, -1, np.int32)
-        samples = np.column_stack([2 * (seen - (left, top)) - 0.5, 1 / np.maximum(ahead[:, 2], 1e-9)])
+        places = 2 * (seen - (left, top)) - 0.5
+        if is_dense:
+            places = np.rint(places * _SNAP) / _SNAP
+        samples = np.column_stack([places, 1 / np.maximum(ahead[:, 2], 1e-9)])
         _rasterise(samples, part.faces, nearness, owners)
         turned = part._replace(vertices=ahead, normals=(part.normals @ pose[:3, :3].T).astype(np.float32))
         _shade(turned, samples, owners, light, colours)

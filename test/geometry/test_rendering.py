@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import trimesh
@@ -9,7 +10,7 @@ from dasc_ros.geometry.rendering import Light, render
 from dasc_ros.geometry.rigid import inverse, moved, pose_of
 from tools import rendering
 from tools.rendering import solids
-from tools.rendering.posed import draw
+from tools.rendering.posed import draw, pose_at
 
 CAMERA = Intrinsics(rendering.camera_matrix(), (640, 480))
 
@@ -66,3 +67,15 @@ def test_slivers_leave_no_cracks_and_cover_no_more(tmp_path):
     coverage = render(mesh, pose_of(np.eye(3), (0.01, 0.02, 0.6)), CAMERA, Light()).coverage
     assert (coverage[ndimage.binary_erosion(coverage > 0, iterations=2)] == 1).all()
     assert coverage.sum() == pytest.approx(np.pi * (CAMERA.matrix[0, 0] * 0.1 / 0.6) ** 2, rel=0.002)
+
+
+def test_a_mesh_of_very_thin_faces_looks_like_a_coarse_one_and_has_no_cracks(tmp_path, products):
+    photos = []
+    for sections in (1000, 20_000):
+        mesh = solids.write_mesh(tmp_path, str(sections), solids.can(products[0], sections=sections))
+        pose = pose_at(mesh, Rotation.from_rotvec([1, 0.4, 0.2]).as_matrix(), np.array([0, 0, 0.4]))
+        photos.append(draw({"can": mesh}, {"can": pose}))
+    coarse, dense = photos
+    inside = cv2.erode(coarse.objects[0].mask.view(np.uint8), np.ones((3, 3))) > 0
+    assert np.abs(dense.depth - coarse.depth)[inside].max() < 1e-3
+    assert cv2.absdiff(dense.image, coarse.image)[inside].mean() < 1
