@@ -5,7 +5,7 @@ from functools import reduce
 from pathlib import Path
 
 from benchmarks.commands import print_head, print_row
-from benchmarks.detection import COLUMNS, SETS, report, with_cartons, without_four_classes
+from benchmarks.detection import COLUMNS, SETS, report, with_cartons, with_photos, without_four_classes
 from benchmarks.scoring import answers_of, figures, matches, trained
 from dasc_ros import Model
 from dasc_ros.editing import add_classes
@@ -26,6 +26,7 @@ def run_adding(data: Path) -> None:
     print_row("20 classes and 4 added", _groceries_ap50(reduce(add_classes, late, earlier), data))
     whole = trained("deep_groceries", data / "groceries/train", patches=True)
     print_row("With 200 rendered cartons added", _groceries_ap50(with_cartons(whole), data))
+    print_row("With 200 classes of real photos added", _groceries_ap50(with_photos(whole, data / "caltech101"), data))
 
 
 def _groceries_ap50(model: Model, data: Path) -> float:
