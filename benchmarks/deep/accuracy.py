@@ -26,7 +26,10 @@ def run_adding(data: Path) -> None:
     print_row("20 classes and 4 added", _groceries_ap50(reduce(add_classes, late, earlier), data))
     whole = trained("deep_groceries", data / "groceries/train", patches=True)
     print_row("With 200 rendered cartons added", _groceries_ap50(with_cartons(whole), data))
-    print_row("With 200 classes of real photos added", _groceries_ap50(with_photos(whole, data / "caltech101"), data))
+    print_row(
+        "With 200 classes of real photos added",
+        _groceries_ap50(with_photos(whole, data / "caltech101"), data),
+    )
 
 
 def _groceries_ap50(model: Model, data: Path) -> float:
