@@ -1,7 +1,9 @@
 """The `deep` preset from end to end, with the real weights."""
 
+import gc
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 
 import cv2
@@ -33,6 +35,19 @@ def assert_found(detections, objects, zoom=1):
     for truth in objects:
         own = [each.box for each in detections if each.label == truth.label]
         assert overlaps(np.multiply(truth.box, zoom), own).max() > 0.65
+
+
+def test_a_dropped_recognizer_frees_its_network_at_once(deep_model_path, scene):
+    """A node that reloads would else grow by a network each time, until the collector's rare full round."""
+    gc.disable()
+    try:
+        recognizer = Recognizer.load(deep_model_path)
+        recognizer.recognize(scene.image)
+        network = weakref.ref(recognizer.model.describer.network)
+        del recognizer
+        assert network() is None
+    finally:
+        gc.enable()
 
 
 def test_printed_and_plain_cartons_are_found_and_outlined(deep, scene):

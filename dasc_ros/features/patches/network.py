@@ -1,6 +1,6 @@
 """The vision transformer: patches of pixels in, one feature for each out."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -25,8 +25,8 @@ class Network:
 
     def __init__(self, weights: Weights) -> None:
         self._program = _transformer(weights)
-        self._trained_positions = weights.positions
-        self.positions = lru_cache(maxsize=8)(self._positions)
+        # A cached method would make a cycle, which keeps a replaced network in memory for minutes.
+        self.positions = lru_cache(maxsize=8)(partial(_positions, weights.positions))
 
     def describe(self, pixels: Array, positions: Array) -> Tokens:
         """`pixels` are (images, patches, PATCH * PATCH * 3) BGR bytes, at (patches, WIDTH) `positions`."""
@@ -38,11 +38,12 @@ class Network:
         positions = self.positions(images.shape[1] // PATCH, images.shape[2] // PATCH)
         return self.describe(np.stack([cut_into_patches(each) for each in images]), positions)
 
-    def _positions(self, rows: int, columns: int) -> Array:
-        """(rows * columns, WIDTH): what tells the network where each patch of such a grid lies."""
-        parts = np.split(self._trained_positions, 3, axis=2)  # OpenCV takes 128 channels at most
-        resized = [cv2.resize(part, (columns, rows), interpolation=cv2.INTER_CUBIC) for part in parts]
-        return np.concatenate(resized, axis=2).reshape(-1, WIDTH)
+
+def _positions(trained: Array, rows: int, columns: int) -> Array:
+    """(rows * columns, WIDTH): what tells the network where each patch of such a grid lies."""
+    parts = np.split(trained, 3, axis=2)  # OpenCV takes 128 channels at most
+    resized = [cv2.resize(part, (columns, rows), interpolation=cv2.INTER_CUBIC) for part in parts]
+    return np.concatenate(resized, axis=2).reshape(-1, WIDTH)
 
 
 def cut_into_patches(image: Array) -> Array:
