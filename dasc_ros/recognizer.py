@@ -86,9 +86,8 @@ class Recognizer:
     def _look(self, image: Array, settings: Settings) -> Look:
         """The method itself."""
         features = main_features(image, self.model.whitening, self.model.describer, settings)
-        frame = code_in_focus(
-            features, self.coder, self.detector, settings
-        )  # codes (Eq. 4), responses (Eq. 12)
+        # Sparse codes (Eq. 4) and class responses (Eq. 12).
+        frame = code_in_focus(features, self.coder, self.detector, settings)
         objects = self.detector.detect(frame, settings.max_candidates) if self.detector else None
         labels = label_features(frame, objects, len(self.model.taught))  # Eq. 13
         class_scores = self._ranker.scores(features, frame, labels, objects)
